@@ -1,0 +1,8 @@
+//! The `mimport` program.
+
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
+fn main() -> std::process::ExitCode {
+    mimport::cli::main()
+}

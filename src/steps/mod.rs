@@ -1,0 +1,55 @@
+//! The built-in steps: one thin adapter each, from paths and options to the library.
+
+use anyhow::Result;
+use serde::de::DeserializeOwned;
+use serde_json::{Map, Value};
+
+use crate::formats::events::Events;
+use crate::formats::request::Request;
+
+/// Every built-in step.
+pub const ALL: &[Step] = &[];
+
+/// A built-in step as its adapter defines it.
+pub trait Definition {
+    const NAME: &str;
+    /// Raised whenever the same inputs and options give other bytes, which reruns users' nodes.
+    const VERSION: u32;
+    /// One line for `mimport step`.
+    const ABOUT: &str;
+    /// The names that it takes in a rule's `in`. A rule with a plain `in` fills the first.
+    const INPUTS: &[&str];
+    /// A rule's `with`. Give it `deny_unknown_fields`, so that a misspelt option is an error.
+    type Options: DeserializeOwned;
+
+    /// Writes into `request.dir`. Rayon's global pool has the cores granted.
+    fn run(request: &Request, options: Self::Options, events: &Events) -> Result<()>;
+}
+
+/// A [`Definition`] without its type, for lists.
+pub struct Step {
+    pub name: &'static str,
+    pub version: u32,
+    pub about: &'static str,
+    pub inputs: &'static [&'static str],
+    /// Tests options without running anything.
+    pub check: fn(&Map<String, Value>) -> serde_json::Result<()>,
+    pub run: fn(&Request, &Events) -> Result<()>,
+}
+
+impl Step {
+    pub const fn of<D: Definition>() -> Self {
+        Self {
+            name: D::NAME,
+            version: D::VERSION,
+            about: D::ABOUT,
+            inputs: D::INPUTS,
+            check: |options| options_of::<D>(options).map(drop),
+            run: |request, events| D::run(request, options_of::<D>(&request.options)?, events),
+        }
+    }
+}
+
+fn options_of<D: Definition>(options: &Map<String, Value>) -> serde_json::Result<D::Options> {
+    serde_json::from_value(Value::Object(options.clone()))
+}

@@ -1,0 +1,4 @@
+//! Tests that drive the binary and need nothing outside this repository.
+
+#[path = "../support/mod.rs"]
+mod support;
