@@ -1,4 +1,5 @@
 //! File formats that both halves of mimport share.
 
+pub mod container;
 pub mod events;
 pub mod request;
