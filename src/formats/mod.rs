@@ -1,5 +1,8 @@
 //! File formats that both halves of mimport share.
 
+pub mod archive;
 pub mod container;
 pub mod events;
+pub mod kinds;
 pub mod request;
+pub mod table;
