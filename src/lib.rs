@@ -7,3 +7,4 @@
 pub mod cli;
 pub mod formats;
 pub mod steps;
+pub mod transit;

@@ -1,5 +1,8 @@
 //! The built-in steps: one thin adapter each, from paths and options to the library.
 
+mod feed;
+mod schedule;
+
 use anyhow::Result;
 use serde::de::DeserializeOwned;
 use serde_json::{Map, Value};
@@ -8,7 +11,7 @@ use crate::formats::events::Events;
 use crate::formats::request::Request;
 
 /// Every built-in step.
-pub const ALL: &[Step] = &[];
+pub const ALL: &[Step] = &[Step::of::<feed::Feed>(), Step::of::<schedule::Schedule>()];
 
 /// A built-in step as its adapter defines it.
 pub trait Definition {

@@ -1,0 +1,80 @@
+//! `mimport query departures`: what leaves a stop on one day.
+
+use std::io::{BufWriter, Write};
+
+use anyhow::Result;
+use jiff::civil::Date;
+
+use super::Global;
+use crate::transit::schedule::{Departure, SCHEDULE_FILE, Schedule};
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// `feed:id`, an id or a name; a station includes its platforms
+    #[arg(allow_negative_numbers = true)]
+    stop: String,
+    /// The calendar day at the stop [default: today]
+    #[arg(long, value_name = "YYYY-MM-DD")]
+    date: Option<Date>,
+}
+
+pub fn run(args: Args, global: &Global) -> Result<()> {
+    let folder = global.built_folder("schedule", None)?;
+    let schedule = Schedule::open(&folder.join(SCHEDULE_FILE))?;
+    let date = args
+        .date
+        .unwrap_or_else(|| jiff::ZonedDateTime::now().date());
+    let departures = schedule.departures(&args.stop, date)?;
+    if departures.is_empty() {
+        let feed = schedule.feed(schedule.find_stops(&args.stop)?[0].0)?;
+        let (name, service) = (feed.name(), feed.info.service);
+        eprintln!("no departures on {date}; the feed {name} covers {service}");
+    }
+    let mut out = BufWriter::with_capacity(1 << 16, std::io::stdout().lock());
+    if global.json {
+        out.write_all(&serde_json::to_vec(&departures)?)?;
+        writeln!(out)?;
+    } else if !departures.is_empty() {
+        print_table(&departures, &mut out)?;
+    }
+    Ok(out.flush()?)
+}
+
+fn print_table(departures: &[Departure], out: &mut impl Write) -> Result<()> {
+    // The offset matters only where clocks change, or stops lie in different zones.
+    let offset = departures[0].time.offset();
+    let format = match departures.iter().all(|it| it.time.offset() == offset) {
+        true => "%H:%M:%S",
+        false => "%H:%M:%S%:z",
+    };
+    let times = departures
+        .iter()
+        .map(|it| it.time.strftime(format).to_string());
+    let times: Vec<String> = times.collect();
+    let mut rows = vec![["Time", "Route", "Headsign", "Platform", "Stop", "Trip"]];
+    let timed = times.iter().zip(departures);
+    rows.extend(
+        timed.map(|(time, it)| [time, it.route, it.headsign, it.platform, &it.stop, &it.trip]),
+    );
+    let widths: [usize; 5] = std::array::from_fn(|column| {
+        let width = |row: &[&str; 6]| row[column].chars().count();
+        let widest = rows[1..].iter().map(width).max().filter(|width| *width > 0);
+        widest.map_or(0, |widest| widest.max(width(&rows[0])).min(60))
+    });
+    let mut line = String::new();
+    for row in &rows {
+        line.clear();
+        for (cell, width) in row.iter().zip(widths).filter(|(_, width)| *width > 0) {
+            line.push_str(cell);
+            let padding = width.saturating_sub(cell.chars().count()) + 2;
+            line.extend(std::iter::repeat_n(' ', padding));
+        }
+        line.push_str(row[5]);
+        // A feed's text must not steer the terminal.
+        if line.contains(char::is_control) {
+            line = line.replace(char::is_control, " ");
+        }
+        writeln!(out, "{line}")?;
+    }
+    Ok(())
+}

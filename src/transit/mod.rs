@@ -1,0 +1,26 @@
+//! Timetables: loading, merging, departures and export.
+//!
+//! [`import`] reads one GTFS or HRD timetable into the [`model`]. [`schedule`] merges such feeds
+//! into one file and reads it back:
+//!
+//! ```no_run
+//! use mimport::transit::schedule::Schedule;
+//!
+//! let schedule = Schedule::open("data/schedule/schedule.raw".as_ref())?;
+//! for departure in schedule.departures("Central Station", "2030-05-06".parse()?)? {
+//!     println!("{} {} {}", departure.time, departure.route, departure.headsign);
+//! }
+//! # anyhow::Ok(())
+//! ```
+
+mod area;
+mod filter;
+mod gtfs;
+mod import;
+pub mod model;
+mod options;
+pub mod report;
+pub mod schedule;
+
+pub use import::import;
+pub use options::Options;
