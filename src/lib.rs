@@ -6,5 +6,6 @@
 #[doc(hidden)]
 pub mod cli;
 pub mod formats;
+pub mod maps;
 pub mod steps;
 pub mod transit;

@@ -115,6 +115,24 @@ impl Writer {
         self.write(cast_slice(items))
     }
 
+    /// Writes a section from an iterator, without holding all of it.
+    pub fn collect<T: Pod>(
+        &mut self,
+        name: &str,
+        items: impl IntoIterator<Item = T>,
+    ) -> Result<()> {
+        self.section::<T>(name, &[])?;
+        let (mut items, mut piece) = (items.into_iter(), Vec::new());
+        loop {
+            piece.clear();
+            piece.extend(items.by_ref().take(1 << 14));
+            if piece.is_empty() {
+                return Ok(());
+            }
+            self.append(&piece)?;
+        }
+    }
+
     /// Writes a section that holds one value.
     pub fn value<T: Pod>(&mut self, name: &str, value: &T) -> Result<()> {
         self.section(name, std::slice::from_ref(value))

@@ -1,7 +1,9 @@
 //! The built-in steps: one thin adapter each, from paths and options to the library.
 
+mod contract;
 mod feed;
 mod schedule;
+mod streets;
 
 use anyhow::Result;
 use serde::de::DeserializeOwned;
@@ -11,7 +13,12 @@ use crate::formats::events::Events;
 use crate::formats::request::Request;
 
 /// Every built-in step.
-pub const ALL: &[Step] = &[Step::of::<feed::Feed>(), Step::of::<schedule::Schedule>()];
+pub const ALL: &[Step] = &[
+    Step::of::<streets::Streets>(),
+    Step::of::<contract::Contract>(),
+    Step::of::<feed::Feed>(),
+    Step::of::<schedule::Schedule>(),
+];
 
 /// A built-in step as its adapter defines it.
 pub trait Definition {

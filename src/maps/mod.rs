@@ -1,0 +1,23 @@
+//! Maps: reading OpenStreetMap data, street graphs, and routes on them.
+//!
+//! [`osm`], [`geo`], [`lines`], [`spatial`] and [`search`] serve every kind of network. On them,
+//! [`streets`] makes a graph for a [`profile`], [`contract`] prepares it for fast queries, and
+//! [`routing`] answers those.
+
+pub mod components;
+pub mod contract;
+pub mod geo;
+pub mod groups;
+pub mod lines;
+pub mod osm;
+pub mod profile;
+pub mod routing;
+pub mod search;
+pub mod spatial;
+pub mod streets;
+
+/// Is told the share of the work that is done, from 0 to 1, by any thread.
+pub type Progress<'a> = &'a (dyn Fn(f64) + Sync);
+
+/// Stands for a missing index.
+pub(crate) const NONE: u32 = u32::MAX;

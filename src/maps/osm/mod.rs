@@ -1,0 +1,157 @@
+//! The one reader of OpenStreetMap data: PBF and XML, in any order, several files as one map.
+//!
+//! A [`Source`] hands out [`Block`]s as they stand in the files, for decoding in parallel.
+//! [`Extract::load`] picks objects from them, drops repeated ones and joins ways to their nodes.
+
+mod block;
+mod extract;
+mod pbf;
+mod xml;
+
+use std::borrow::Cow;
+use std::fs::File;
+use std::io::Read;
+use std::ops::Range;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, bail, ensure};
+use flate2::read::MultiGzDecoder;
+use rayon::prelude::*;
+
+pub use block::{Block, Member, Node, ObjectType, Relation, TagMemo, Tags, Way};
+pub use extract::{Extract, PickedNode, Selection};
+use pbf::Pbf;
+
+const CUT_OFF: &str = "the file is truncated; download or copy it again";
+const HISTORY: &str = "this is a history file, with old or deleted objects; \
+                       make a map of one date from it with `osmium time-filter`";
+
+/// The objects that nearly all writers put into a block.
+const FULL_BLOCK: usize = 8000;
+
+/// One or more map files, recognised by their content.
+pub struct Source {
+    files: Vec<MapFile>,
+}
+
+struct MapFile {
+    path: PathBuf,
+    content: Content,
+    /// The numbers of its blocks in the source.
+    blocks: Range<usize>,
+}
+
+enum Content {
+    Pbf(Pbf),
+    Xml(Vec<Block>),
+}
+
+impl Source {
+    /// Opens the files. One that is truncated, or holds history, is an error.
+    pub fn open(paths: &[impl AsRef<Path> + Sync]) -> Result<Self> {
+        ensure!(!paths.is_empty(), "no map is given");
+        let opened = paths.par_iter().map(|path| {
+            let path = path.as_ref();
+            Content::open(path).with_context(|| path.display().to_string())
+        });
+        let mut files = Vec::<MapFile>::new();
+        for (path, content) in paths.iter().zip(opened.collect::<Vec<_>>()) {
+            let (content, first) = (content?, files.last().map_or(0, |file| file.blocks.end));
+            let count = match &content {
+                Content::Pbf(pbf) => pbf.block_count(),
+                Content::Xml(blocks) => blocks.len(),
+            };
+            files.push(MapFile {
+                path: path.as_ref().to_owned(),
+                content,
+                blocks: first..first + count,
+            });
+        }
+        Ok(Self { files })
+    }
+
+    pub fn block_count(&self) -> usize {
+        self.files.last().map_or(0, |file| file.blocks.end)
+    }
+
+    /// Decodes the block at `index`, which counts through all files.
+    pub fn block(&self, index: usize) -> Result<Cow<'_, Block>> {
+        let file = self.files.get(self.file_of(index));
+        let file = file.with_context(|| format!("the map has no block {index}"))?;
+        let index = index - file.blocks.start;
+        match &file.content {
+            Content::Xml(blocks) => Ok(Cow::Borrowed(&blocks[index])),
+            Content::Pbf(pbf) => {
+                let block = pbf.block(index).and_then(|block| {
+                    if index + 1 == pbf.block_count() {
+                        check_end(pbf, &block)?;
+                    }
+                    Ok(Cow::Owned(block))
+                });
+                block.with_context(|| file.path.display().to_string())
+            }
+        }
+    }
+
+    /// What `visit` makes of each block, in order. Blocks are decoded and visited in parallel.
+    pub fn map_blocks<T: Send>(&self, visit: impl Fn(&Block) -> T + Sync) -> Result<Vec<T>> {
+        let indices = (0..self.block_count()).into_par_iter();
+        indices
+            .map(|index| Ok(visit(&*self.block(index)?)))
+            .collect()
+    }
+
+    fn file_of(&self, block: usize) -> usize {
+        self.files.partition_point(|file| file.blocks.end <= block)
+    }
+}
+
+impl Content {
+    fn open(path: &Path) -> Result<Self> {
+        let mut start = Vec::new();
+        File::open(path)?.take(16).read_to_end(&mut start)?;
+        match start[..] {
+            [] => bail!("the file is empty"),
+            // A PBF file starts with a length below 2¹⁶, in four bytes.
+            [0] | [0, 0, ..] => {
+                let pbf = Pbf::open(File::open(path)?)?;
+                Ok(Self::Pbf(pbf))
+            }
+            [0x1f, 0x8b, ..] => {
+                xml::read(|| Ok(MultiGzDecoder::new(File::open(path)?))).map(Self::Xml)
+            }
+            [b'B', b'Z', b'h', ..] => bail!("unpack the file first, with `bunzip2`"),
+            [b'<' | b' ' | b'\t' | b'\r' | b'\n' | 0xef | 0xfe | 0xff, ..] => {
+                xml::read(|| Ok(File::open(path)?)).map(Self::Xml)
+            }
+            _ => bail!("this is neither an OSM PBF file nor OSM XML"),
+        }
+    }
+}
+
+/// PBF has no end mark, so a cut exactly between two blocks shows only in what is left: the last
+/// block is of nodes or brim-full of ways, and many nodes have neither tags nor a way.
+fn check_end(pbf: &Pbf, last: &Block) -> Result<()> {
+    let may_be_cut = last.has_only_nodes() || last.ways.len() == FULL_BLOCK;
+    if !may_be_cut {
+        return Ok(());
+    }
+    let (mut bare, mut used) = (Vec::new(), Vec::new());
+    for index in 0..pbf.block_count() {
+        let block = pbf.block(index)?;
+        if !block.relations.is_empty() {
+            return Ok(());
+        }
+        let nodes = block.nodes().filter(|node| node.tags.is_empty());
+        bare.extend(nodes.map(|node| node.id));
+        used.extend(block.refs);
+    }
+    used.sort_unstable();
+    let unused = bare.iter().filter(|id| used.binary_search(id).is_err());
+    let unused = unused.count();
+    ensure!(
+        unused < 1000,
+        "{unused} nodes lack their ways, so {CUT_OFF}"
+    );
+    Ok(())
+}

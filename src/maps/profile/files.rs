@@ -1,0 +1,105 @@
+//! Finds a profile and those that it extends, and merges them.
+
+use std::fs::File;
+use std::io::{self, ErrorKind};
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, bail, ensure};
+use toml::{Table, Value};
+
+use super::Profile;
+use crate::formats::table::decode;
+
+const BUNDLED: [(&str, &str); 4] = [
+    ("car", include_str!("../../../rules/profiles/car.toml")),
+    ("bus", include_str!("../../../rules/profiles/bus.toml")),
+    ("bike", include_str!("../../../rules/profiles/bike.toml")),
+    ("foot", include_str!("../../../rules/profiles/foot.toml")),
+];
+const MAX_CHAIN: usize = 32;
+
+impl Profile {
+    /// Loads the profile `name`: the file `NAME.toml` in `folder`, or else the bundled one.
+    /// A name that ends in `.toml` is a path. `on_read` is told every path that is looked at.
+    pub fn load(
+        name: &str,
+        folder: Option<&Path>,
+        on_read: &mut dyn FnMut(&Path) -> Result<()>,
+    ) -> Result<Self> {
+        let (mut tables, mut read) = (Vec::new(), Vec::new());
+        // The name to load next, and the file that asks for it.
+        let mut next = Some((name.to_owned(), PathBuf::new()));
+        let mut folder = folder;
+        while let Some((name, from)) = next {
+            ensure!(
+                tables.len() < MAX_CHAIN,
+                "{}: profiles extend each other in a circle",
+                from.display()
+            );
+            let path = if name.ends_with(".toml") {
+                Some(from.with_file_name(&name))
+            } else {
+                // A file may extend the bundled profile whose name it takes.
+                let path = folder.map(|folder| folder.join(format!("{name}.toml")));
+                path.filter(|path| !read.contains(path))
+            };
+            path.as_deref().map(&mut *on_read).transpose()?;
+            let text = match path.as_deref().map(read_text).transpose()?.flatten() {
+                Some(text) => text,
+                None => {
+                    folder = None;
+                    bundled(&name, path.as_deref())?.to_owned()
+                }
+            };
+            let path = path.unwrap_or_default();
+            // Each file is checked alone, because only then can an error show its line.
+            let own: Self = toml::from_str(&text).with_context(|| path.display().to_string())?;
+            tables.push(text.parse::<Table>()?);
+            read.push(path.clone());
+            next = own.extends.map(|name| (name, path));
+        }
+        let merged = tables.into_iter().rfold(Table::new(), merge);
+        let profile: Self = merged.try_into()?;
+        ensure!(
+            !profile.way_keys.is_empty(),
+            "the profile `{name}` uses no ways: give it `extends = \"car\"`, or `way_keys`"
+        );
+        Ok(profile)
+    }
+}
+
+fn read_text(path: &Path) -> Result<Option<String>> {
+    let text =
+        File::open(path).and_then(|file| io::read_to_string(decode(file, encoding_rs::UTF_8)));
+    match text {
+        Ok(text) => Ok(Some(text)),
+        Err(error) if error.kind() == ErrorKind::NotFound => Ok(None),
+        Err(error) => Err(error).with_context(|| format!("cannot read {}", path.display())),
+    }
+}
+
+fn bundled(name: &str, tried: Option<&Path>) -> Result<&'static str> {
+    if let Some((_, text)) = BUNDLED.iter().find(|(known, _)| *known == name) {
+        return Ok(text);
+    }
+    let names = BUNDLED.map(|(name, _)| name).join(", ");
+    match tried {
+        Some(path) => bail!(
+            "there is no profile `{name}`: write {}, or use one of {names}",
+            path.display()
+        ),
+        None => bail!("`{name}` is not one of {names}, or profiles extend each other in a circle"),
+    }
+}
+
+/// Tables are merged key by key; any other value replaces the one before.
+fn merge(mut base: Table, changes: Table) -> Table {
+    for (key, value) in changes {
+        let merged = match (base.remove(&key), value) {
+            (Some(Value::Table(old)), Value::Table(new)) => Value::Table(merge(old, new)),
+            (_, value) => value,
+        };
+        base.insert(key, merged);
+    }
+    base
+}

@@ -1,0 +1,85 @@
+//! What a street graph takes from the map.
+
+use super::Way;
+use super::restrictions::Restriction;
+use crate::maps::osm::{self, Block, Node, Relation, Selection, TagMemo, Tags};
+use crate::maps::profile::{NodeRules, Profile, WayRules};
+
+#[derive(Clone, Copy)]
+pub struct Street {
+    pub rules: WayRules,
+    class: u8,
+    flags: u8,
+}
+
+impl Street {
+    fn new(rules: WayRules, tags: Tags) -> Self {
+        let highway = tags.get("highway").unwrap_or_default();
+        let class = highway.trim_end_matches("_link");
+        let position = Way::CLASSES.iter().position(|&known| known == class);
+        let is_roundabout = matches!(tags.get("junction"), Some("roundabout" | "circular"));
+        let flags = [
+            (Way::SLIP_ROAD, class != highway),
+            (Way::ROUNDABOUT, is_roundabout),
+            (Way::FERRY, rules.is_ferry),
+            (Way::PUBLIC, rules.is_public),
+        ];
+        Self {
+            rules,
+            class: position.map_or(u8::MAX, |position| position as u8),
+            flags: flags
+                .map(|(flag, is_set)| flag * u8::from(is_set))
+                .iter()
+                .sum(),
+        }
+    }
+
+    pub fn is_roundabout(&self) -> bool {
+        self.flags & Way::ROUNDABOUT != 0
+    }
+
+    pub fn stored(&self, id: i64) -> Way {
+        let Self { class, flags, .. } = *self;
+        Way { id, class, flags }
+    }
+}
+
+pub struct Streets<'a> {
+    profile: &'a Profile,
+    key_matters: Box<dyn Fn(&str) -> bool + Sync + 'a>,
+}
+
+impl<'a> Streets<'a> {
+    pub fn new(profile: &'a Profile) -> Self {
+        Self {
+            profile,
+            key_matters: Box::new(profile.way_key_test()),
+        }
+    }
+}
+
+impl Selection for Streets<'_> {
+    type Node = NodeRules;
+    type Way = Street;
+    type Relation = Restriction;
+
+    fn node(&self, node: Node, is_on_way: bool) -> Option<NodeRules> {
+        is_on_way.then(|| self.profile.node(node.tags)).flatten()
+    }
+
+    fn ways(&self, block: &Block) -> impl FnMut(osm::Way) -> Option<Street> {
+        let mut memo = TagMemo::new(block, &self.key_matters);
+        move |way| {
+            memo.get(way.tags, |tags| {
+                Some(Street::new(self.profile.way(tags)?, tags))
+            })
+        }
+    }
+
+    fn relation(&self, relation: Relation) -> Option<Restriction> {
+        let obeys = self.profile.turns.restrictions;
+        obeys
+            .then(|| Restriction::read(relation, &self.profile.modes))
+            .flatten()
+    }
+}

@@ -1,0 +1,96 @@
+//! The turns of every state, with their costs.
+
+use rayon::prelude::*;
+
+use super::Turn;
+use super::driving_side::DrivingSides;
+use super::network::Network;
+use super::restrictions::Bans;
+use crate::maps::groups::Groups;
+use crate::maps::profile::{Profile, Side};
+
+/// The weight, in tenths of a second, of entering a way that is closed to through traffic.
+const RESTRICTED_ENTRY: u16 = 32_767;
+
+struct Turner<'a, 'p> {
+    network: &'a Network<'p>,
+    profile: &'a Profile,
+    bans: &'a Bans,
+    headings: Vec<f32>,
+    sides: DrivingSides,
+    /// Seconds for the angle itself and for oncoming traffic, by degrees from -180 to 180.
+    by_angle: Vec<[f32; 2]>,
+}
+
+pub fn all(network: &Network, profile: &Profile, bans: &Bans) -> Groups<Turn> {
+    let (links, rules) = (2 * network.edges.len(), &profile.turns);
+    let with_heading = if profile.has_turn_costs() { links } else { 0 };
+    let headings = (0..with_heading as u32).into_par_iter();
+    let angles = (-180..=180i16).map(f32::from);
+    let by_angle = angles.map(|angle| [rules.by_angle(angle), rules.for_oncoming(angle)]);
+    let turner = Turner {
+        network,
+        profile,
+        bans,
+        headings: headings.map(|link| network.heading(link)).collect(),
+        sides: DrivingSides::infer(network),
+        by_angle: by_angle.collect(),
+    };
+    Groups::generate(links + bans.copies.len(), |state, turns| {
+        turner.add_turns(state, turns)
+    })
+}
+
+impl Turner<'_, '_> {
+    fn add_turns(&self, state: u32, turns: &mut Vec<Turn>) {
+        let (network, link) = (self.network, self.bans.link(state));
+        if !network.is_open(link) {
+            return;
+        }
+        let (vertex, back, before) = (network.head(link), link ^ 1, turns.len());
+        let rules = network.vertices[vertex as usize];
+        let is_restricted = |link: u32| network.street(link).rules.is_restricted[link as usize % 2];
+        let turn = |exit: u32, seconds: f32| {
+            let duration = ((seconds * 10.0) as u16).saturating_add(rules.delay[link as usize % 2]);
+            let enters = is_restricted(exit) && !is_restricted(link);
+            Some(Turn {
+                to: self.bans.after(state, exit)?,
+                duration,
+                weight: duration.saturating_add(RESTRICTED_ENTRY * u16::from(enters)),
+            })
+        };
+        let exits = network.successors(link).filter(|&exit| exit != back);
+        turns.extend(
+            exits
+                .clone()
+                .filter_map(|exit| turn(exit, self.seconds(link, exit))),
+        );
+        // One may turn round where the two-way road ends, or where there is room made for it.
+        let is_only_two_way = || exits.clone().all(|exit| !network.is_open(exit ^ 1));
+        if network.is_open(back)
+            && (turns.len() == before || rules.is_turning_place || is_only_two_way())
+        {
+            turns.extend(turn(back, self.profile.turns.for_u_turn()));
+        }
+    }
+
+    fn seconds(&self, link: u32, exit: u32) -> f32 {
+        let (network, rules) = (self.network, &self.profile.turns);
+        let is_junction = network.exits[network.head(link)].len() > 2;
+        let is_bend = rules.counts_bends() && network.way(link) != network.way(exit);
+        if self.headings.is_empty() || !(is_junction || is_bend) {
+            return 0.0;
+        }
+        // The other heading points back along the way in, so going straight on gives 180.
+        let change = self.headings[exit as usize] - self.headings[link as usize ^ 1];
+        let rightward = (change + 360.5) as usize % 360;
+        let at = || network.map.points[network.first_node(exit) as usize];
+        let [turning, waiting] = match rules.driving_side.unwrap_or_else(|| self.sides.at(at())) {
+            Side::Right => self.by_angle[rightward],
+            Side::Left => self.by_angle[360 - rightward],
+        };
+        let is_circling =
+            network.street(link).is_roundabout() || network.street(exit).is_roundabout();
+        turning + waiting * f32::from(is_junction && !is_circling)
+    }
+}

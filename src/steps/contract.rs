@@ -1,0 +1,40 @@
+//! The `contract` step.
+
+use anyhow::Result;
+use serde::Deserialize;
+
+use super::Definition;
+use crate::formats::events::Events;
+use crate::formats::request::Request;
+use crate::maps::contract::{self, Speeds};
+use crate::maps::streets::StreetGraph;
+
+pub struct Contract;
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Options {}
+
+impl Definition for Contract {
+    const NAME: &str = "contract";
+    const VERSION: u32 = 1;
+    const ABOUT: &str = "Prepares a street graph for fast routes and tables";
+    const INPUTS: &[&str] = &["streets", "speeds"];
+    type Options = Options;
+
+    fn run(request: &Request, _: Options, events: &Events) -> Result<()> {
+        let streets = request.path("streets")?;
+        let mut speeds = Speeds::default();
+        // Speeds are measured in cars, and must not make people walk at 50 km/h.
+        if StreetGraph::open(streets)?.follows_traffic() {
+            for path in request.paths("speeds") {
+                speeds.read(path)?;
+            }
+        }
+        let report = contract::contract(streets, &speeds, &request.dir, &|it| events.progress(it))?;
+        if report.changed_links == 0 && !speeds.is_empty() {
+            events.note("no row of the speed files names two adjacent nodes of a street")?;
+        }
+        Ok(())
+    }
+}

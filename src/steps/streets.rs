@@ -1,0 +1,43 @@
+//! The `streets` step.
+
+use std::path::PathBuf;
+
+use anyhow::Result;
+use serde::Deserialize;
+
+use super::Definition;
+use crate::formats::events::Events;
+use crate::formats::request::Request;
+use crate::maps::osm::Source;
+use crate::maps::profile::Profile;
+use crate::maps::streets;
+
+pub struct Streets;
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Options {
+    /// A name, or the path of a TOML file.
+    profile: String,
+    /// Where the user's own profiles are.
+    folder: Option<PathBuf>,
+}
+
+impl Definition for Streets {
+    const NAME: &str = "streets";
+    const VERSION: u32 = 1;
+    const ABOUT: &str = "Makes the street graph of a map for one profile";
+    const INPUTS: &[&str] = &["osm"];
+    type Options = Options;
+
+    fn run(request: &Request, options: Options, events: &Events) -> Result<()> {
+        let folder = options.folder.as_deref();
+        let profile = Profile::load(&options.profile, folder, &mut |path| events.read(path))?;
+        let source = Source::open(request.paths("osm"))?;
+        let report = streets::build(&source, &profile, &request.dir, &|it| events.progress(it))?;
+        if report.edges == 0 {
+            events.note("the map has no street for this profile")?;
+        }
+        Ok(())
+    }
+}
