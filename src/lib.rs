@@ -5,6 +5,7 @@
 
 #[doc(hidden)]
 pub mod cli;
+pub mod engine;
 pub mod formats;
 pub mod maps;
 pub mod steps;

@@ -1,23 +1,114 @@
-//! The options that every command takes.
+//! The options that every command takes, and the project that they lead to.
 
+use std::env;
 use std::path::PathBuf;
 
-use anyhow::{Result, ensure};
+use anyhow::Result;
+
+use super::output;
+use crate::engine::{self, Error, Lock, Project, Setup, StepInfo};
+use crate::steps;
 
 #[derive(clap::Args)]
 pub struct Global {
+    /// Act as if started in this folder
+    #[arg(short = 'C', long = "directory", value_name = "DIR", global = true)]
+    folder: Option<PathBuf>,
+    /// Use this file instead of the nearest import.toml
+    #[arg(short, long, value_name = "FILE", global = true)]
+    file: Option<PathBuf>,
+    /// Override a variable, or any other key
+    #[arg(long = "set", value_name = "vars.NAME=VALUE", global = true)]
+    overrides: Vec<String>,
     /// Print results as JSON
     #[arg(long, global = true)]
     pub json: bool,
+    /// Print only results, warnings and errors
+    #[arg(short, long, global = true, conflicts_with = "verbose")]
+    pub quiet: bool,
+    /// Also print commands, reasons and progress
+    #[arg(short, long, global = true)]
+    pub verbose: bool,
 }
 
 impl Global {
-    /// The folder of a node that has been built, such as `contract/car`.
-    #[allow(dead_code)]
-    pub fn built_folder(&self, rule: &str, item: Option<&str>) -> Result<PathBuf> {
-        let mut folder = PathBuf::from("data").join(rule);
-        folder.extend(item);
-        ensure!(folder.is_dir(), "{} is not built", folder.display());
-        Ok(folder)
+    pub fn enter_folder(&self) -> Result<()> {
+        let Some(folder) = &self.folder else {
+            return Ok(());
+        };
+        env::set_current_dir(folder).map_err(|cause| {
+            Error::config(format!("cannot enter {}: {cause}", folder.display())).into()
+        })
     }
+
+    /// The configuration file that exists for this call, as short as it can be named.
+    pub fn existing_file(&self) -> Result<Option<PathBuf>> {
+        if let Some(file) = &self.file {
+            return Ok(file.exists().then(|| file.clone()));
+        }
+        let here = env::current_dir()?;
+        Ok(Project::find(&here)
+            .map(|file| file.strip_prefix(&here).map_or(file.clone(), Into::into)))
+    }
+
+    /// Where `init` writes.
+    pub fn new_file(&self) -> PathBuf {
+        self.file
+            .clone()
+            .unwrap_or_else(|| engine::FILE_NAME.into())
+    }
+
+    pub fn setup(&self, discover: &[PathBuf]) -> Result<Setup> {
+        let info = |step: &steps::Step| StepInfo {
+            name: step.name,
+            version: step.version,
+            inputs: step.inputs,
+            check: step.check,
+        };
+        Ok(Setup {
+            steps: steps::ALL.iter().map(info).collect(),
+            program: env::current_exe()?,
+            environment: env::vars_os().collect(),
+            overrides: self.overrides.clone(),
+            discover: (!discover.is_empty()).then(|| discover.to_vec()),
+        })
+    }
+
+    pub fn project(&self) -> Result<Project> {
+        self.project_from(&[])
+    }
+
+    /// The project, with `discover` replaced if any paths are given.
+    pub fn project_from(&self, discover: &[PathBuf]) -> Result<Project> {
+        let Some(file) = self.existing_file()?.or_else(|| self.file.clone()) else {
+            let error = Error::config(format!(
+                "there is no {} in this folder or above it",
+                engine::FILE_NAME
+            ));
+            return Err(error
+                .hint(
+                    "run `mimport init`, or `mimport build --from PATH` to import the files there",
+                )
+                .into());
+        };
+        Ok(Project::load(&file, self.setup(discover)?)?)
+    }
+
+    /// The folder of a node that has been built, such as `contract/car`.
+    pub fn built_folder(&self, rule: &str, item: Option<&str>) -> Result<PathBuf> {
+        Ok(self.project()?.built_folder(rule, item)?)
+    }
+
+    /// Prints a line of progress, unless asked to be quiet.
+    pub fn inform(&self, text: impl std::fmt::Display) {
+        if !self.quiet {
+            output::tell(text);
+        }
+    }
+}
+
+pub fn lock(project: &Project) -> Result<Lock<'_>> {
+    Ok(Lock::take(project, || {
+        output::tell("waiting for another mimport that is working in this folder")
+    })?)
 }

@@ -1,46 +1,117 @@
 //! The command line: one file per command.
 
+mod accept;
+mod build;
+mod clean;
+mod display;
 mod global;
+mod graph;
+mod init;
+mod log;
+mod output;
+mod plan;
 mod query;
+mod show;
 mod step;
+mod summary;
 
+use std::io::{self, ErrorKind};
+use std::path::PathBuf;
 use std::process::ExitCode;
 
+use anyhow::Result;
 use clap::{Parser, Subcommand};
 
-use global::Global;
+use self::global::Global;
+use crate::engine;
+
+const FAILURE: u8 = 1;
+const MISUSE: u8 = 2;
+const INTERRUPTED: u8 = 130;
 
 /// A declarative build system for map and timetable data.
 #[derive(Parser)]
 #[command(name = "mimport", version)]
 struct Cli {
-    #[command(flatten)]
-    global: Global,
     #[command(subcommand)]
     command: Command,
+    #[command(flatten, next_help_heading = "Everywhere")]
+    global: Global,
 }
 
 #[derive(Subcommand)]
 enum Command {
+    /// Run what is stale
+    Build(build::Args),
+    /// Say what a build would do, and change nothing
+    Plan(plan::Args),
+    /// Delete nodes' stamps and outputs
+    Clean(clean::Args),
+    /// Stamp existing outputs as current, without running
+    Accept(accept::Args),
+    /// Write a short import.toml, with the packs that suit the given files
+    Init(init::Args),
+    /// Show the project, or a node's merged rule, stamp and report
+    Show(show::Args),
+    /// Print the output of a node's last run
+    Log(log::Args),
+    /// Print the graph as DOT or Mermaid
+    Graph(graph::Args),
     /// Ask built data a question
     #[command(subcommand)]
     Query(query::Query),
     /// Run one built-in step on its own, or list them
     Step(step::Args),
+    #[command(name = engine::GUARD_COMMAND, hide = true)]
+    Guard { scratch: PathBuf },
 }
 
 /// Runs the command that the process was given.
 pub fn main() -> ExitCode {
     let Cli { global, command } = Cli::parse();
-    let result = match command {
-        Command::Query(query) => query::run(query, &global),
-        Command::Step(args) => step::run(args, &global),
+    ExitCode::from(run(command, &global).unwrap_or_else(|error| report(&error)))
+}
+
+fn run(command: Command, global: &Global) -> Result<u8> {
+    global.enter_folder()?;
+    match command {
+        Command::Build(args) => return build::run(args, global),
+        Command::Plan(args) => return plan::run(args, global),
+        Command::Clean(args) => clean::run(args, global)?,
+        Command::Accept(args) => accept::run(args, global)?,
+        Command::Init(args) => init::run(args, global)?,
+        Command::Show(args) => show::run(args, global)?,
+        Command::Log(args) => log::run(args, global)?,
+        Command::Graph(args) => graph::run(args, global)?,
+        Command::Query(query) => query::run(query, global)?,
+        Command::Step(args) => step::run(args, global)?,
+        Command::Guard { scratch } => engine::stand_guard(&scratch),
+    }
+    Ok(0)
+}
+
+/// Prints an error and gives the exit code.
+fn report(error: &anyhow::Error) -> u8 {
+    let is_closed_pipe = |cause: &(dyn std::error::Error + 'static)| {
+        let kind = cause.downcast_ref::<io::Error>().map(io::Error::kind);
+        let kind = kind.or_else(|| cause.downcast_ref::<serde_json::Error>()?.io_error_kind());
+        kind == Some(ErrorKind::BrokenPipe)
     };
-    match result {
-        Ok(()) => ExitCode::SUCCESS,
-        Err(error) => {
-            eprintln!("error: {error:#}");
-            ExitCode::FAILURE
+    // As with `| head`: the reader has all that it wants.
+    if error.chain().any(is_closed_pipe) {
+        return 0;
+    }
+    match error.downcast_ref::<engine::Error>() {
+        Some(error) => {
+            output::tell(error.render(console::colors_enabled_stderr()));
+            if error.is_config() { MISUSE } else { FAILURE }
+        }
+        None => {
+            output::tell(format_args!(
+                "{}: {error:#}",
+                console::style("error").for_stderr().red().bold()
+            ));
+            FAILURE
         }
     }
 }

@@ -4,10 +4,11 @@ use std::fs;
 use std::io::Write;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Result, bail};
 use serde_json::{Value, json};
 
 use super::Global;
+use crate::engine::Error;
 use crate::formats::events::{self, Events};
 use crate::formats::request::{Request, UNNAMED_INPUT};
 use crate::steps::{self, Step};
@@ -38,7 +39,11 @@ pub fn run(args: Args, global: &Global) -> Result<()> {
         return list(global);
     };
     let step = steps::ALL.iter().find(|step| step.name == name);
-    let step = step.with_context(|| format!("there is no step `{name}`"))?;
+    let unknown = || {
+        Error::config(format!("there is no step `{name}`"))
+            .suggest(name, steps::ALL.iter().map(|step| step.name))
+    };
+    let step = step.ok_or_else(unknown)?;
     let mut request = match &args.request {
         Some(path) => serde_json::from_slice(&fs::read(path)?)?,
         None => request_from(&args, step)?,
@@ -58,7 +63,10 @@ pub fn run(args: Args, global: &Global) -> Result<()> {
 }
 
 fn request_from(args: &Args, step: &Step) -> Result<Request> {
-    let dir = args.out.clone().context("name a folder with --out")?;
+    let dir = args
+        .out
+        .clone()
+        .ok_or_else(|| Error::config("name a folder with --out"))?;
     let mut request = Request {
         dir,
         threads: args.threads,
@@ -68,13 +76,13 @@ fn request_from(args: &Args, step: &Step) -> Result<Request> {
         let (name, path) = input
             .split_once('=')
             .filter(|(name, _)| step.inputs.contains(name))
-            .unwrap_or((UNNAMED_INPUT, input));
+            .unwrap_or((step.inputs.first().unwrap_or(&UNNAMED_INPUT), input));
         let paths = request.inputs.entry(name.to_owned()).or_default();
         paths.push(path.into());
     }
     for option in &args.options {
         let Some((name, text)) = option.split_once('=') else {
-            bail!("write --with {option}=VALUE");
+            bail!(Error::config(format!("write --with {option}=VALUE")));
         };
         let value = match text.parse::<toml::Value>() {
             Ok(toml::Value::Datetime(_)) | Err(_) => Value::from(text),
@@ -82,6 +90,12 @@ fn request_from(args: &Args, step: &Step) -> Result<Request> {
         };
         request.options.insert(name.to_owned(), value);
     }
+    (step.check)(&request.options).map_err(|cause| {
+        Error::config(format!(
+            "the step `{}` cannot take these options: {cause}",
+            step.name
+        ))
+    })?;
     fs::create_dir_all(&request.dir)?;
     Ok(request)
 }

@@ -60,6 +60,28 @@ impl Step {
     }
 }
 
+/// An error starts with the option's name. A field of a CSV row is always text, so where an option
+/// refuses text, the number, flag or list that the text spells is tried.
 fn options_of<D: Definition>(options: &Map<String, Value>) -> serde_json::Result<D::Options> {
-    serde_json::from_value(Value::Object(options.clone()))
+    let mut options = Value::Object(options.clone());
+    let mut first_error = None;
+    loop {
+        let error = match serde_path_to_error::deserialize(&options) {
+            Ok(parsed) => return Ok(parsed),
+            Err(error) => error,
+        };
+        let name = error.path().to_string();
+        let spelt = options[&name]
+            .as_str()
+            .and_then(|text| serde_json::from_str::<Value>(text).ok());
+        let error = match first_error.take() {
+            Some((earlier, error)) if earlier == name => error,
+            _ => error,
+        };
+        match spelt.filter(|value| !value.is_string()) {
+            Some(value) => options[&name] = value,
+            None => return Err(serde::de::Error::custom(error)),
+        }
+        first_error = Some((name, error));
+    }
 }

@@ -1,0 +1,302 @@
+//! Shows a build as it goes: live on a terminal, and otherwise one plain line per event.
+
+use std::io::IsTerminal;
+use std::sync::mpsc::{self, RecvTimeoutError};
+use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::time::{Duration, Instant};
+
+use console::{Term, style};
+use indexmap::IndexMap;
+use indicatif::{MultiProgress, ProgressBar, ProgressDrawTarget, ProgressStyle};
+
+use super::Global;
+use super::output::{self, Plain};
+use crate::engine::{Observer, Outcome, Plan, Status};
+
+const FRAME: Duration = Duration::from_millis(100);
+
+/// Runs `build` with the observer that suits standard error.
+pub fn follow<T>(plan: &Plan, global: &Global, build: impl FnOnce(&dyn Observer) -> T) -> T {
+    let is_dumb = std::env::var_os("TERM").is_some_and(|term| term == "dumb");
+    if global.quiet || global.verbose || is_dumb || !std::io::stderr().is_terminal() {
+        return build(&Lines {
+            global,
+            percents: Mutex::default(),
+        });
+    }
+    let target = ProgressDrawTarget::term_like_with_hz(Box::new(Term::buffered_stderr()), 20);
+    let live = Live {
+        screen: MultiProgress::with_draw_target(target),
+        running: Mutex::default(),
+    };
+    let (done, is_done) = mpsc::channel::<()>();
+    std::thread::scope(|scope| {
+        let live = &live;
+        scope.spawn(move || {
+            let mut bars = Vec::new();
+            while is_done.recv_timeout(FRAME) == Err(RecvTimeoutError::Timeout) {
+                live.draw(&live.rows(plan), &mut bars);
+            }
+            bars.iter().for_each(ProgressBar::finish_and_clear);
+            let _ = live.screen.clear();
+            live.rule_rows(plan)
+                .iter()
+                .for_each(|(row, _)| output::tell(format_args!("{} {}", row.name, row.text)));
+        });
+        let result = build(live);
+        drop(done);
+        result
+    })
+}
+
+fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+struct Lines<'a> {
+    global: &'a Global,
+    /// The last progress printed for each node.
+    percents: Mutex<IndexMap<String, u32>>,
+}
+
+impl Observer for Lines<'_> {
+    fn started(&self, node: Status, command: &str, _: Option<f32>) {
+        self.global.inform(format_args!("running {}", Plain(node)));
+        if self.global.verbose {
+            command
+                .lines()
+                .for_each(|line| output::tell(format_args!("  {}", Plain(line))));
+        }
+    }
+
+    fn progressed(&self, node: Status, percent: f64) {
+        let percent = percent as u32;
+        if self.global.verbose
+            && locked(&self.percents).insert(node.to_string(), percent) != Some(percent)
+        {
+            output::tell(format_args!("progress {} {percent}%", Plain(node)));
+        }
+    }
+
+    fn repeating(&self, node: Status, why: &str) {
+        self.global
+            .inform(Plain(format_args!("repeating {node}: {why}")));
+    }
+
+    fn ended(&self, node: Status) {
+        match node.outcome {
+            Some(Outcome::Ran(ran)) => {
+                let time = output::duration(
+                    Duration::try_from_secs_f32(ran.seconds()).unwrap_or_default(),
+                );
+                self.global
+                    .inform(format_args!("finished {} in {time}", Plain(node)));
+            }
+            Some(Outcome::Failed(_)) => self.global.inform(format_args!("failed {}", Plain(node))),
+            _ => {}
+        }
+        if self.global.verbose {
+            node.reasons()
+                .iter()
+                .for_each(|reason| output::tell(format_args!("  {}", output::explain(reason))));
+        }
+    }
+}
+
+struct Live {
+    screen: MultiProgress,
+    running: Mutex<IndexMap<String, Running>>,
+}
+
+struct Running {
+    rule: String,
+    start: Instant,
+    last_seconds: Option<f32>,
+    percent: Option<f64>,
+}
+
+struct Row {
+    name: String,
+    /// From 0 to 1, if the row has a bar.
+    share: Option<f64>,
+    text: String,
+}
+
+impl Observer for Live {
+    fn started(&self, node: Status, _: &str, last_seconds: Option<f32>) {
+        let running = Running {
+            rule: node.rule.to_owned(),
+            start: Instant::now(),
+            last_seconds,
+            percent: None,
+        };
+        locked(&self.running).insert(node.to_string(), running);
+    }
+
+    fn progressed(&self, node: Status, percent: f64) {
+        locked(&self.running)
+            .entry(node.to_string())
+            .and_modify(|running| running.percent = Some(percent));
+    }
+
+    fn repeating(&self, node: Status, why: &str) {
+        let _ = self
+            .screen
+            .println(Plain(format_args!("repeating {node}: {why}")).to_string());
+    }
+
+    fn ended(&self, node: Status) {
+        locked(&self.running).shift_remove(&node.to_string());
+        if let Some(Outcome::Failed(failure)) = node.outcome {
+            let _ = self
+                .screen
+                .println(Plain(format_args!("failed {node}: {}", failure.error)).to_string());
+        }
+    }
+}
+
+impl Running {
+    /// By its own word, or else by how long it took last time.
+    fn row(&self, name: &str) -> Row {
+        let elapsed = self.start.elapsed();
+        let by_time = self
+            .last_seconds
+            .map(|seconds| elapsed.as_secs_f64() / f64::from(seconds))
+            .filter(|share| *share < 1.0);
+        let share = self
+            .percent
+            .map(|percent| percent / 100.0)
+            .filter(|share| *share > 0.0)
+            .or(by_time);
+        let left = share.and_then(|share| {
+            Duration::try_from_secs_f64((elapsed.as_secs_f64() * (1.0 - share) / share).ceil()).ok()
+        });
+        let text = match share.zip(left) {
+            Some((share, left)) => format!(
+                "{:>3.0}%  {} left",
+                share * 100.0,
+                humantime::format_duration(left)
+            ),
+            None => format!(
+                "running for {}",
+                humantime::format_duration(Duration::from_secs(elapsed.as_secs()))
+            ),
+        };
+        let name = Plain(name).to_string();
+        Row {
+            name: format!(
+                "  {}",
+                console::pad_str(&name, 24, console::Alignment::Left, Some("…"))
+            ),
+            share: Some(share.unwrap_or(0.0)),
+            text,
+        }
+    }
+}
+
+impl Live {
+    /// A row for each rule, and whether that rule is over.
+    fn rule_rows(&self, plan: &Plan) -> Vec<(Row, bool)> {
+        let statuses: Vec<Status> = plan.statuses().collect();
+        let rules: Vec<&[Status]> = statuses
+            .chunk_by(|a, b| std::ptr::eq(a.rule, b.rule))
+            .collect();
+        let width = rules
+            .iter()
+            .map(|nodes| console::measure_text_width(nodes[0].rule))
+            .max()
+            .unwrap_or(0);
+        let running: Vec<String> = locked(&self.running)
+            .values()
+            .map(|running| running.rule.clone())
+            .collect();
+        let row = |nodes: &&[Status]| {
+            let rule = nodes[0].rule;
+            let count = |state: &str| nodes.iter().filter(|node| node.state() == state).count();
+            let ended = nodes.iter().filter(|node| node.outcome.is_some()).count();
+            let state = match nodes[0].outcome {
+                _ if running.iter().any(|name| name == rule) => style("running".to_owned()).cyan(),
+                _ if ended < nodes.len() => match plan.holding_up(rule).as_slice() {
+                    [] => style("queued".to_owned()).dim(),
+                    rules => style(output::waiting_for(rules)).dim(),
+                },
+                _ if count("failed") > 0 => style("failed".to_owned()).red(),
+                _ if count("blocked") > 0 => style("blocked".to_owned()).yellow(),
+                Some(Outcome::Waiting(inputs)) => style(output::waiting_for(inputs)).dim(),
+                _ => style("finished".to_owned()).green(),
+            };
+            let detail = match (nodes[0].item, nodes[0].outcome) {
+                (Some(_), _) if ended < nodes.len() => format!("  {ended}/{}", nodes.len()),
+                (Some(_), _) => format!("  {}", output::count_states(nodes.iter().copied())),
+                (None, Some(Outcome::Fresh(_))) => "  fresh".to_owned(),
+                (None, Some(Outcome::Ran(ran))) => format!(
+                    "  {}",
+                    output::duration(
+                        Duration::try_from_secs_f32(ran.seconds()).unwrap_or_default()
+                    )
+                ),
+                _ => String::new(),
+            };
+            let name =
+                console::pad_str(rule, width + 1, console::Alignment::Left, None).into_owned();
+            (
+                Row {
+                    name,
+                    share: None,
+                    text: format!("{}{detail}", state.for_stderr()),
+                },
+                ended == nodes.len(),
+            )
+        };
+        rules.iter().map(row).collect()
+    }
+
+    /// As many rows as the terminal has room for; rules that are over go first.
+    fn rows(&self, plan: &Plan) -> Vec<Row> {
+        let room = usize::from(Term::stderr().size().0)
+            .saturating_sub(2)
+            .max(2);
+        let nodes: Vec<Row> = locked(&self.running)
+            .iter()
+            .take(room / 2)
+            .map(|(name, running)| running.row(name))
+            .collect();
+        let mut rules = self.rule_rows(plan);
+        let mut excess = (rules.len() + nodes.len()).saturating_sub(room);
+        rules.retain(|(_, is_over)| {
+            let is_dropped = *is_over && excess > 0;
+            excess -= usize::from(is_dropped);
+            !is_dropped
+        });
+        rules
+            .into_iter()
+            .map(|(row, _)| row)
+            .take(room - nodes.len())
+            .chain(nodes)
+            .collect()
+    }
+
+    fn draw(&self, rows: &[Row], bars: &mut Vec<ProgressBar>) {
+        const STEPS: u64 = 1000;
+        bars.drain(rows.len().min(bars.len())..)
+            .for_each(|bar| self.screen.remove(&bar));
+        bars.resize_with(rows.len(), || self.screen.add(ProgressBar::new(STEPS)));
+        for (row, bar) in rows.iter().zip(bars.iter()) {
+            let template = if row.share.is_some() {
+                "{prefix} [{bar:24}] {wide_msg}"
+            } else {
+                "{prefix} {wide_msg}"
+            };
+            bar.set_style(
+                ProgressStyle::with_template(template)
+                    .unwrap_or_else(|_| ProgressStyle::default_bar())
+                    .progress_chars("=> "),
+            );
+            bar.set_prefix(row.name.clone());
+            bar.set_position((row.share.unwrap_or(0.0) * STEPS as f64) as u64);
+            bar.set_message(row.text.clone());
+        }
+        // The updates above come too fast to be drawn one by one.
+        bars.last().inspect(|bar| bar.force_draw());
+    }
+}

@@ -1,0 +1,49 @@
+//! `mimport log`.
+
+use std::fs::{self, File};
+use std::io::{self, Write};
+
+use anyhow::Result;
+use serde_json::json;
+
+use super::Global;
+use super::output::{self, Plain};
+use crate::engine::{Goal, Plan};
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// A node, or a rule for all its items
+    node: String,
+}
+
+pub fn run(Args { node }: Args, global: &Global) -> Result<()> {
+    let project = global.project()?;
+    let logs = project.logs(&node)?;
+    if logs.is_empty() {
+        Plan::survey(
+            &project,
+            &Goal {
+                nodes: vec![node.clone()],
+                ..Goal::default()
+            },
+        )?
+        .check_named()?;
+        global.inform(Plain(format_args!(
+            "{node} has not run, or printed nothing"
+        )));
+    }
+    if global.json {
+        let entries = logs.iter().map(|(name, path)| Ok(json!({"name": name, "path": path, "text": String::from_utf8_lossy(&fs::read(path)?)})));
+        return Ok(output::print_json(
+            &json!({"logs": entries.collect::<io::Result<Vec<_>>>()?}),
+        )?);
+    }
+    Ok(output::print(|out| {
+        logs.iter().try_for_each(|(name, path)| {
+            if *name != node {
+                writeln!(out, "==> {} <==", Plain(name))?;
+            }
+            io::copy(&mut File::open(path)?, out).map(drop)
+        })
+    })?)
+}

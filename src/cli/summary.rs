@@ -1,0 +1,129 @@
+//! What is said at the end of a build: failures, warnings, notes and counts.
+
+use std::collections::BTreeMap;
+use std::fmt::Write;
+use std::time::Duration;
+
+use console::style;
+
+use super::Global;
+use super::output::{self, Plain};
+use crate::engine::{Failure, Outcome, Plan, Project, Status};
+use crate::formats::kinds::Verdict;
+
+/// Further failures get one line each.
+const FULL_FAILURES: usize = 20;
+const LISTED_NODES: usize = 8;
+const COMMAND_CHARACTERS: usize = 2000;
+
+pub fn print(plan: &Plan, global: &Global, elapsed: Duration, was_interrupted: bool) {
+    let mut held: BTreeMap<String, Vec<Status>> = BTreeMap::new();
+    let (mut failures, mut has_run) = (Vec::new(), false);
+    for status in plan.statuses() {
+        for note in status.notes() {
+            global.inform(format_args!(
+                "{}: {}",
+                style("note").for_stderr().cyan().bold(),
+                Plain(format_args!("{status}: {note}"))
+            ));
+        }
+        match status.outcome {
+            Some(Outcome::Failed(failure)) => failures.push((status, &**failure)),
+            Some(Outcome::Blocked(Some(by))) => held
+                .entry(format!("blocked by {by}"))
+                .or_default()
+                .push(status),
+            Some(Outcome::Waiting(inputs)) => held
+                .entry(output::waiting_for(inputs))
+                .or_default()
+                .push(status),
+            Some(Outcome::Ran(ran)) => ran
+                .warnings
+                .iter()
+                .for_each(|warning| output::warn(Plain(format_args!("{status}: {warning}")))),
+            _ => {}
+        }
+        has_run |= !matches!(
+            status.outcome,
+            Some(Outcome::Fresh(_) | Outcome::Waiting(_))
+        );
+    }
+    for (number, (status, failure)) in failures.iter().enumerate() {
+        output::tell(describe(*status, failure, number < FULL_FAILURES));
+    }
+    for (why, nodes) in held {
+        let names: Vec<String> = nodes
+            .iter()
+            .take(LISTED_NODES)
+            .map(ToString::to_string)
+            .collect();
+        let more = nodes.len() - names.len();
+        let more = if more > 0 {
+            format!(" and {more} more")
+        } else {
+            String::new()
+        };
+        global.inform(Plain(format_args!("{why}: {}{more}", names.join(", "))));
+    }
+    let counts = output::count_states(plan.statuses());
+    global.inform(match (was_interrupted, has_run) {
+        (true, _) => format!("interrupted: {counts}; the next build goes on from here"),
+        (false, true) => format!("{counts} in {}", output::duration(elapsed)),
+        (false, false) if counts.is_empty() => {
+            "nothing to do: there are no nodes to build".to_owned()
+        }
+        (false, false) => format!("nothing to do: {counts}"),
+    });
+}
+
+fn describe(status: Status, failure: &Failure, in_full: bool) -> String {
+    let name = status.to_string();
+    let cause = failure.error.to_string();
+    let cause = cause.strip_prefix(&format!("{name}: ")).unwrap_or(&cause);
+    let mut text = format!(
+        "{}: {}",
+        style("error").for_stderr().red().bold(),
+        Plain(format_args!("{name} failed: {cause}"))
+    );
+    let mut section = |title: &str, body: &str| {
+        for (number, line) in body.lines().enumerate() {
+            let _ = write!(
+                text,
+                "\n  {:<9}{}",
+                if number == 0 { title } else { "" },
+                Plain(console::strip_ansi_codes(line))
+            );
+        }
+    };
+    if in_full {
+        section(
+            "command:",
+            &console::truncate_str(
+                failure.command.as_deref().unwrap_or_default(),
+                COMMAND_CHARACTERS,
+                " ...",
+            ),
+        );
+        section("output:", &failure.output);
+    }
+    section("log:", failure.log.as_deref().unwrap_or_default());
+    text
+}
+
+/// A file that was recognised and is then not imported would else be lost without a word.
+pub fn warn_of_unused_finds(project: &Project, plan: &Plan) {
+    let mut warned = Vec::new();
+    for (path, verdict) in plan.discovered() {
+        if let Verdict::Is(kind) = verdict
+            && !warned.contains(&kind.input())
+            && !project.uses_input(kind.input())
+        {
+            warned.push(kind.input());
+            output::warn(Plain(format_args!(
+                "no rule uses {path} ({}); add \"{}\" to `include`",
+                kind.label(),
+                kind.pack()
+            )));
+        }
+    }
+}

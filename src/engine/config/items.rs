@@ -1,0 +1,202 @@
+//! A list of named items with their fields.
+
+use compact_str::CompactString;
+use indexmap::IndexSet;
+use serde_json::Value;
+
+use super::template::Filling;
+use crate::engine::error::{Error, Result};
+use crate::engine::store::layout;
+
+pub const MAX_ITEMS: usize = 5_000_000;
+
+/// The field that holds the file or files behind an item.
+pub const PATH: &str = "path";
+
+#[derive(Debug, Default)]
+pub struct Items {
+    names: IndexSet<CompactString, foldhash::fast::FixedState>,
+    /// Each field with its cells, of which trailing empty ones may be missing.
+    columns: Vec<(String, Vec<Cell>)>,
+    /// The items in the order of their names, for prefix searches.
+    sorted: std::sync::OnceLock<Vec<u32>>,
+    /// Whether `path` names files that were found, and is not just a field of that name.
+    pub are_files: bool,
+}
+
+#[derive(Clone, Debug)]
+pub enum Cell {
+    Text(CompactString),
+    Value(Box<Value>),
+}
+
+#[derive(Clone, Copy)]
+pub struct Item<'a> {
+    items: &'a Items,
+    index: usize,
+}
+
+impl From<Value> for Cell {
+    fn from(value: Value) -> Self {
+        match value {
+            Value::String(text) => Self::Text(text.into()),
+            other => Self::Value(Box::new(other)),
+        }
+    }
+}
+
+impl Items {
+    /// Adds an item. `origin` says where the item at an index came from, for errors.
+    pub fn push(&mut self, name: &str, origin: impl Fn(&Self, usize) -> String) -> Result<()> {
+        let index = self.len();
+        let problem = if name.is_empty() {
+            format!("{} has no name", origin(self, index))
+        } else if !layout::is_short_enough(name) {
+            format!(
+                "the name of {} is longer than {} bytes",
+                origin(self, index),
+                layout::MAX_NAME_BYTES
+            )
+        } else if index >= MAX_ITEMS {
+            format!("there are more than {MAX_ITEMS} items")
+        } else if let (first, false) = self.names.insert_full(name.into()) {
+            format!(
+                "two items are named `{name}`: {} and {}",
+                origin(self, first),
+                origin(self, index)
+            )
+        } else {
+            return Ok(());
+        };
+        Err(Error::config(problem))
+    }
+
+    /// The number of the field with this name, which is added if it is new.
+    pub fn column(&mut self, field: &str) -> usize {
+        let field = field.trim().to_lowercase();
+        self.columns
+            .iter()
+            .position(|(name, _)| *name == field)
+            .unwrap_or_else(|| {
+                self.columns.push((field, Vec::new()));
+                self.columns.len() - 1
+            })
+    }
+
+    /// Sets a field of the last item.
+    pub fn set(&mut self, column: usize, cell: Cell) {
+        let cells = &mut self.columns[column].1;
+        cells.resize(
+            self.names.len().saturating_sub(1),
+            Cell::Text(CompactString::const_new("")),
+        );
+        cells.push(cell);
+    }
+
+    /// Items for files. Those with one name are one item if `grouped`, and else an error.
+    pub fn of_files(named: Vec<(String, String)>, grouped: bool) -> Result<Self> {
+        let mut groups: Vec<(String, Vec<String>)> = Vec::new();
+        let mut named = named;
+        if grouped {
+            named.sort();
+        }
+        for (name, path) in named {
+            match groups
+                .last_mut()
+                .filter(|(last, _)| grouped && *last == name)
+            {
+                Some((_, paths)) => paths.push(path),
+                None => groups.push((name, vec![path])),
+            }
+        }
+        let mut items = Self {
+            are_files: true,
+            ..Self::default()
+        };
+        let columns = [PATH, "dir"].map(|field| items.column(field));
+        for (name, paths) in &groups {
+            items.push(name, |_, index| groups[index].1[0].clone())?;
+            let path = if grouped {
+                paths.clone().into()
+            } else {
+                Value::from(paths[0].as_str())
+            };
+            let folder = paths[0].rsplit_once('/').map_or(".", |(folder, _)| folder);
+            items.set(columns[0], path.into());
+            items.set(columns[1], Cell::Text(folder.into()));
+        }
+        Ok(items)
+    }
+
+    /// The items for which `keep` holds.
+    pub fn filtered(&self, keep: &[bool]) -> Self {
+        let kept = self.names.iter().zip(keep).filter(|(_, keep)| **keep);
+        let column = |(field, cells): &(String, Vec<Cell>)| {
+            let kept = cells.iter().zip(keep).filter(|(_, keep)| **keep);
+            (field.clone(), kept.map(|(cell, _)| cell.clone()).collect())
+        };
+        Self {
+            names: kept.map(|(name, _)| name.clone()).collect(),
+            columns: self.columns.iter().map(column).collect(),
+            sorted: Default::default(),
+            are_files: self.are_files,
+        }
+    }
+
+    pub fn len(&self) -> usize {
+        self.names.len()
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.names.is_empty()
+    }
+
+    pub fn get(&self, index: usize) -> Item<'_> {
+        Item { items: self, index }
+    }
+
+    pub fn position(&self, name: &str) -> Option<usize> {
+        self.names.get_index_of(name)
+    }
+
+    /// The items whose name starts with `prefix`, in their order.
+    pub fn starting_with(&self, prefix: &str) -> Vec<usize> {
+        let name = |index: &u32| self.get(*index as usize).name();
+        let sorted = self.sorted.get_or_init(|| {
+            let mut sorted: Vec<u32> = (0..self.len() as u32).collect();
+            sorted.sort_unstable_by_key(name);
+            sorted
+        });
+        let from = &sorted[sorted.partition_point(|index| name(index) < prefix)..];
+        let found = from
+            .iter()
+            .take_while(|index| name(index).starts_with(prefix));
+        let mut found: Vec<usize> = found.map(|&index| index as usize).collect();
+        found.sort_unstable();
+        found
+    }
+
+    pub fn names(&self) -> impl Iterator<Item = &str> {
+        self.names.iter().map(CompactString::as_str)
+    }
+
+    pub fn fields(&self) -> impl Iterator<Item = &str> {
+        self.columns.iter().map(|(field, _)| field.as_str())
+    }
+}
+
+impl<'a> Item<'a> {
+    pub fn name(self) -> &'a str {
+        &self.items.names[self.index]
+    }
+
+    pub fn field(self, field: &str) -> Option<Filling<'a>> {
+        let Some((_, cells)) = self.items.columns.iter().find(|(name, _)| name == field) else {
+            return (field == "name").then(|| Filling::Text(self.name()));
+        };
+        Some(match cells.get(self.index)? {
+            Cell::Text(text) => Filling::Text(text),
+            Cell::Value(value) => Filling::Value(value),
+        })
+    }
+}

@@ -1,0 +1,402 @@
+//! From import.toml to a checked project.
+
+pub mod action;
+pub mod document;
+pub mod each;
+pub mod items;
+mod layers;
+mod order;
+pub mod packs;
+pub mod reference;
+pub mod rule;
+pub mod script;
+pub mod setting;
+mod shell_scan;
+pub mod spec;
+pub mod template;
+
+use std::collections::BTreeMap;
+use std::ffi::OsString;
+use std::path::{Path, PathBuf};
+
+use bytesize::ByteSize;
+
+use self::action::StepInfo;
+use self::document::{Entry, Table};
+use self::each::Each;
+use self::reference::{Reference, Symbol, Symbols, Target};
+use self::rule::Rule;
+use self::setting::{Coverage, Secrets, Setting, Variable};
+use self::spec::Scope;
+use self::template::Vars;
+use super::error::{Error, Result, Span};
+use super::store::disk::Disk;
+use super::store::layout::{self, Layout};
+use crate::formats::kinds;
+
+pub const FILE_NAME: &str = "import.toml";
+
+/// What the engine takes from the program around it.
+#[derive(Clone, Debug, Default)]
+pub struct Setup {
+    pub steps: Vec<StepInfo>,
+    /// The `mimport` program, which runs steps and guards against a sudden end.
+    pub program: PathBuf,
+    pub environment: BTreeMap<OsString, OsString>,
+    /// `vars.NAME=VALUE`, which wins over every file.
+    pub overrides: Vec<String>,
+    /// Paths that replace the project's `discover`.
+    pub discover: Option<Vec<PathBuf>>,
+}
+
+/// A checked import.toml with all that it includes.
+#[derive(Debug)]
+pub struct Project {
+    pub(crate) disk: Disk,
+    pub(crate) layout: Layout,
+    pub(crate) setup: Setup,
+    pub(crate) settings: Settings,
+    pub(crate) discover: Vec<Reference>,
+    pub(crate) inputs: Vec<Input>,
+    pub(crate) rules: Vec<Rule>,
+    pub(crate) symbols: Symbols,
+    /// The rules that are not skipped, each after those that it refers to.
+    pub(crate) order: Vec<usize>,
+}
+
+#[derive(Debug)]
+pub struct Settings {
+    pub jobs: Option<u32>,
+    pub memory: Option<ByteSize>,
+    pub coverage: Coverage,
+    pub env: Vec<Variable>,
+    pub secrets: Secrets,
+}
+
+#[derive(Debug)]
+pub struct Input {
+    pub name: String,
+    pub paths: Vec<Reference>,
+    pub coverage: Coverage,
+}
+
+impl Project {
+    /// The import.toml in `folder` or the nearest folder above it.
+    pub fn find(folder: &Path) -> Option<PathBuf> {
+        folder
+            .ancestors()
+            .map(|folder| folder.join(FILE_NAME))
+            .find(|file| file.is_file())
+    }
+
+    /// Reads and checks `file`, whose folder is the root.
+    pub fn load(file: &Path, setup: Setup) -> Result<Self> {
+        Self::from_table(file, layers::read(file, file.display().to_string())?, setup)
+    }
+
+    /// The project that `file` would describe if it held `text`.
+    pub fn from_text(file: &Path, text: String, setup: Setup) -> Result<Self> {
+        Self::from_table(
+            file,
+            document::parse(file.display().to_string(), text)?,
+            setup,
+        )
+    }
+
+    fn from_table(file: &Path, top: Table, setup: Setup) -> Result<Self> {
+        let folder = file
+            .parent()
+            .filter(|folder| !folder.as_os_str().is_empty());
+        let mut disk = Disk::open(folder.unwrap_or(Path::new(".")))?;
+        let (merged, added_vars) = layers::load(file, top, &disk, &setup)?;
+        let vars = Vars::of(&merged)?;
+        let empty = Table::new();
+        let section = |name: &str| merged.get(name).map_or(Ok(&empty), Entry::table);
+        let (settings, output) = Settings::parse(section("settings")?, &vars, &disk)?;
+        disk.pass_over(&output);
+
+        let (inputs, rules) = (section("inputs")?, section("rules")?);
+        let mut symbols = Symbols::new();
+        for (names, symbol) in [
+            (inputs, Symbol::Input as fn(usize) -> Symbol),
+            (rules, Symbol::Rule),
+        ] {
+            for (index, (name, entry)) in names.iter().enumerate() {
+                check_name(name, &entry.key_span)?;
+                symbols.insert(name.clone(), symbol(index));
+            }
+        }
+        let inputs = inputs
+            .iter()
+            .map(|(name, entry)| Input::parse(name, entry, &vars, &symbols, &settings));
+        let mut inputs = inputs.collect::<Result<Vec<_>>>()?;
+        let discover = paths(merged.get("discover"), "`discover`", &vars, &symbols)?;
+        if merged.contains_key("discover") || setup.discover.is_some() {
+            for name in kinds::INPUTS {
+                symbols.entry((*name).to_owned()).or_insert_with(|| {
+                    inputs.push(Input {
+                        name: (*name).to_owned(),
+                        paths: Vec::new(),
+                        coverage: settings.coverage,
+                    });
+                    Symbol::Input(inputs.len() - 1)
+                });
+            }
+        }
+
+        let scope = Scope {
+            vars: &vars,
+            symbols: &symbols,
+            steps: &setup.steps,
+        };
+        let rules = rules
+            .iter()
+            .map(|(name, entry)| Rule::parse(name, entry, scope));
+        let rules = rules.collect::<Result<Vec<_>>>()?;
+        let order = order::sort(&rules)?;
+        check_overrides(&added_vars, &vars)?;
+        Ok(Self {
+            disk,
+            layout: Layout::new(output),
+            setup,
+            settings,
+            discover,
+            inputs,
+            rules,
+            symbols,
+            order,
+        })
+    }
+
+    /// The folder of import.toml.
+    pub fn root(&self) -> &Path {
+        self.disk.root()
+    }
+
+    /// The folder of the node `rule` or `rule/item`, whether or not it is built.
+    pub fn folder(&self, rule: &str, item: Option<&str>) -> PathBuf {
+        self.disk.absolute(&self.layout.folder(rule, item))
+    }
+
+    /// The names of all rules that are not skipped.
+    pub fn rule_names(&self) -> Vec<String> {
+        self.order
+            .iter()
+            .map(|&rule| self.rules[rule].name.clone())
+            .collect()
+    }
+
+    /// Whether any rule refers to this input.
+    pub fn uses_input(&self, name: &str) -> bool {
+        let mut references = self
+            .order
+            .iter()
+            .flat_map(|&rule| self.rules[rule].references());
+        references.any(|reference| {
+            reference
+                .symbol()
+                .is_some_and(|symbol| self.symbols.get(name) == Some(&symbol))
+        })
+    }
+
+    /// The folder of a node that has been built.
+    pub fn built_folder(&self, rule: &str, item: Option<&str>) -> Result<PathBuf> {
+        let folder = self.layout.folder(rule, item);
+        if self.disk.exists(&layout::stamp_of(&folder)) {
+            return Ok(self.disk.absolute(&folder));
+        }
+        let name = item.map_or_else(|| rule.to_owned(), |item| format!("{rule}/{item}"));
+        let error = Error::config(format!("{name} is not built"));
+        if !matches!(self.symbols.get(rule), Some(Symbol::Rule(_))) {
+            return Err(error.hint(format!(
+                "no rule `{rule}` is declared; include the pack that has it"
+            )));
+        }
+        let stamps = self.disk.list(&self.layout.folder(rule, None))?;
+        let built: Vec<_> = stamps
+            .iter()
+            .filter_map(|name| name.strip_suffix(layout::STAMP_ENDING))
+            .map(layout::decode)
+            .collect();
+        let others = if item.is_some() && !built.is_empty() {
+            format!(", or choose from: {}", built.join(", "))
+        } else {
+            String::new()
+        };
+        Err(error.hint(format!("run `mimport build {name}`{others}")))
+    }
+
+    pub(crate) fn variable(&self, name: &str) -> Option<&OsString> {
+        self.setup.environment.get(std::ffi::OsStr::new(name))
+    }
+
+    /// Where the items of `rule` first come from, through any rules that hand them on.
+    fn origin_of_items<'a>(&'a self, rule: &'a Rule) -> Option<&'a Reference> {
+        let mut each = rule.each.as_ref()?;
+        while let (Each::Inherited(_), Some(source)) = (each, each.reference()?.rule()) {
+            each = self.rules[source].each.as_ref()?;
+        }
+        each.reference()
+    }
+
+    /// Whether a node makes the list of this rule's items.
+    pub(crate) fn has_growing_items(&self, rule: &Rule) -> bool {
+        self.origin_of_items(rule)
+            .is_some_and(|reference| reference.rule().is_some())
+    }
+
+    pub(crate) fn coverage_of_items(&self, rule: &Rule) -> Coverage {
+        match self.origin_of_items(rule).and_then(Reference::symbol) {
+            Some(Symbol::Input(input)) => self.inputs[input].coverage,
+            _ => self.settings.coverage,
+        }
+    }
+
+    /// The rule and the item in a node's name. The item need not exist.
+    pub(crate) fn split_name<'n>(&self, name: &'n str) -> Result<(usize, Option<&'n str>)> {
+        let name = name.strip_prefix('@').unwrap_or(name);
+        let (rule, item) = name
+            .split_once('/')
+            .map_or((name, None), |(rule, item)| (rule, Some(item)));
+        let item = item.filter(|item| !item.is_empty());
+        let problem = match self.symbols.get(rule) {
+            Some(&Symbol::Rule(index)) if self.rules[index].is_skipped() => {
+                format!("the rule `{rule}` is skipped")
+            }
+            Some(&Symbol::Rule(index)) if item.is_none() || self.rules[index].each.is_some() => {
+                return Ok((index, item));
+            }
+            Some(Symbol::Rule(_)) => format!("the rule `{rule}` has no items"),
+            Some(Symbol::Input(_)) => format!("`{rule}` is an input, not a rule"),
+            None => {
+                let names = self.order.iter().map(|&index| &self.rules[index].name);
+                return Err(
+                    Error::config(format!("there is no rule `{rule}`")).suggest(rule, names)
+                );
+            }
+        };
+        Err(Error::config(problem))
+    }
+}
+
+impl Settings {
+    /// The settings and the output folder.
+    fn parse(table: &Table, vars: &Vars, disk: &Disk) -> Result<(Self, String)> {
+        document::check_keys(
+            table,
+            &["output", "jobs", "memory", "fingerprint", "env", "secrets"],
+            "in [settings]",
+        )?;
+        let settings = Self {
+            jobs: Setting::constant(table.get("jobs"), vars)?,
+            memory: Setting::constant(table.get("memory"), vars)?,
+            coverage: Setting::constant(table.get("fingerprint"), vars)?.unwrap_or_default(),
+            env: Setting::constant(table.get("env"), vars)?.unwrap_or_default(),
+            secrets: Setting::constant(table.get("secrets"), vars)?.unwrap_or_default(),
+        };
+        if let (Some(0), Some(entry)) = (settings.jobs, table.get("jobs")) {
+            return Err(entry
+                .span
+                .error("`jobs` must be at least 1")
+                .hint("leave it out to use all cores"));
+        }
+        let Some(entry) = table.get("output") else {
+            return Ok((settings, "data".to_owned()));
+        };
+        entry.text()?;
+        let output =
+            disk.relative(&Setting::<String>::constant(Some(entry), vars)?.unwrap_or_default());
+        if disk
+            .absolute(&output)
+            .canonicalize()
+            .is_ok_and(|output| disk.root().starts_with(output))
+        {
+            return Err(entry
+                .span
+                .error("the output folder must not hold import.toml")
+                .hint("name a folder of its own, such as \"data\""));
+        }
+        Ok((settings, output))
+    }
+}
+
+impl Input {
+    fn parse(
+        name: &str,
+        entry: &Entry,
+        vars: &Vars,
+        symbols: &Symbols,
+        settings: &Settings,
+    ) -> Result<Self> {
+        let (path, coverage) = match entry.as_table() {
+            Some(table) => {
+                document::check_keys(
+                    table,
+                    &["path", "fingerprint"],
+                    &format!("in the input `{name}`"),
+                )?;
+                (
+                    table.get("path"),
+                    Setting::constant(table.get("fingerprint"), vars)?,
+                )
+            }
+            None => (Some(entry), None),
+        };
+        Ok(Self {
+            name: name.to_owned(),
+            paths: paths(path, "an input", vars, symbols)?,
+            coverage: coverage.unwrap_or(settings.coverage),
+        })
+    }
+}
+
+/// References that can only be files, folders and globs.
+fn paths(
+    entry: Option<&Entry>,
+    place: &str,
+    vars: &Vars,
+    symbols: &Symbols,
+) -> Result<Vec<Reference>> {
+    let parse = |entry| {
+        let reference = Reference::parse(entry, vars, symbols)?;
+        match &reference.target {
+            Target::Path(pattern) => pattern.template.allow_only_vars(place)?,
+            Target::Named { .. } => {
+                let error = reference
+                    .span
+                    .error(format!("{place} takes files, folders and globs, not nodes"));
+                return Err(
+                    error.hint("make it a rule with `start_from`, which can stand in for an input")
+                );
+            }
+        }
+        Ok(reference)
+    };
+    entry
+        .map_or(&[][..], Entry::one_or_many)
+        .iter()
+        .map(parse)
+        .collect()
+}
+
+fn check_name(name: &str, span: &Span) -> Result<()> {
+    let is_allowed = |c: char| c.is_alphanumeric() || "_-.".contains(c);
+    let is_plain = name.chars().all(is_allowed) && layout::encode(name) == name;
+    if is_plain && !name.is_empty() && !name.starts_with('-') && layout::is_short_enough(name) {
+        return Ok(());
+    }
+    Err(span
+        .error(format!("`{name}` cannot name an input or a rule"))
+        .hint("use letters, digits, `-` and `_`"))
+}
+
+/// A `--set` that nothing uses is a typing mistake, and would silently build the wrong thing.
+fn check_overrides(table: &Table, vars: &Vars) -> Result<()> {
+    match table.iter().find(|(name, _)| !vars.is_used(name)) {
+        Some((name, entry)) => Err(entry
+            .key_span
+            .error(format!("nothing uses the variable `{name}`"))
+            .suggest(name, vars.used())),
+        None => Ok(()),
+    }
+}

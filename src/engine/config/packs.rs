@@ -1,0 +1,23 @@
+//! The packs in `rules/`, compiled into the binary.
+
+use crate::engine::error::{Error, Result};
+
+pub const PREFIX: &str = "mimport:";
+
+const PACKS: &[(&str, &str)] = &[
+    ("mimport:osrm", include_str!("../../../rules/osrm.toml")),
+    (
+        "mimport:transit",
+        include_str!("../../../rules/transit.toml"),
+    ),
+];
+
+pub fn names() -> impl Iterator<Item = &'static str> {
+    PACKS.iter().map(|(name, _)| *name)
+}
+
+pub fn text(name: &str) -> Result<&'static str> {
+    let pack = PACKS.iter().find(|(known, _)| *known == name);
+    pack.map(|(_, text)| *text)
+        .ok_or_else(|| Error::config(format!("there is no pack `{name}`")).suggest(name, names()))
+}

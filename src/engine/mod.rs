@@ -1,0 +1,37 @@
+//! The build system. It knows nothing of maps or timetables, and is given its steps as a list.
+//!
+//! ```no_run
+//! use mimport::engine::{Goal, Plan, Project, Setup};
+//!
+//! let project = Project::load("import.toml".as_ref(), Setup::default())?;
+//! for node in Plan::forecast(&project, &Goal::default())?.statuses() {
+//!     println!("{node} is {}", node.state());
+//! }
+//! # Ok::<(), mimport::engine::Error>(())
+//! ```
+
+mod accept;
+mod clean;
+mod config;
+mod error;
+mod inspect;
+mod plan;
+mod run;
+mod store;
+
+pub use accept::accept;
+pub use clean::{Cleaning, Selection};
+pub use config::action::StepInfo;
+pub use config::packs::names as packs;
+pub use config::reference::as_reference;
+pub use config::{FILE_NAME, Project, Setup};
+pub use error::{Error, Result};
+pub use inspect::{Inspection, RuleSummary};
+pub use plan::discovery::place;
+pub use plan::node::{Failure, Outcome, Ran};
+pub use plan::staleness::{Reason, ReasonKind};
+pub use plan::status::{Graph, Status};
+pub use plan::{Goal, Plan};
+pub use run::guard::{GUARD_COMMAND, stand_guard};
+pub use run::{Build, Limits, Observer};
+pub use store::lock::Lock;

@@ -1,0 +1,242 @@
+//! From a project to a graph of nodes, each known to be fresh, stale or waiting.
+//!
+//! [`Plan::advance`] does all that can be done without running anything: it expands rules into
+//! nodes, follows references from the nodes asked for, and judges each node whose inputs are
+//! ready. A build calls it again whenever a node has made the list of another rule's items.
+
+pub mod dag;
+pub mod describe;
+pub mod discovery;
+mod expand;
+mod goal;
+pub mod inputs;
+pub mod link;
+pub mod node;
+mod records;
+pub mod sources;
+pub mod staleness;
+pub mod status;
+pub mod tools;
+
+use std::sync::OnceLock;
+use std::sync::atomic::AtomicBool;
+
+use rayon::prelude::*;
+
+use self::discovery::Discovery;
+pub use self::goal::Goal;
+use self::goal::Wish;
+use self::inputs::Given;
+use self::link::Readiness;
+use self::node::{Expansion, Flag, Group, NodeId, NodeRef, OpenParent, Outcome};
+use self::staleness::Verdict;
+use self::tools::Programs;
+use super::config::Project;
+use super::error::{Error, Result};
+use super::store::files::{FileCache, Look};
+use super::store::index::Index;
+use super::store::listing::Listings;
+
+/// Fewer nodes than this are not worth handing to another thread.
+const BATCH: usize = 32;
+
+/// The nodes of a project, and what is known of each.
+pub struct Plan<'p> {
+    pub(crate) project: &'p Project,
+    pub(crate) index: Index<'p>,
+    pub(crate) files: FileCache,
+    pub(crate) listings: Listings,
+    pub(crate) programs: Programs,
+    pub(crate) discovery: Discovery,
+    pub(crate) inputs: Vec<Result<Given>>,
+    rules: Vec<RuleState>,
+    is_for_everything: bool,
+    /// Whether nodes below a stale one are judged on what is known of them.
+    pub(crate) looks_ahead: bool,
+}
+
+#[derive(Default)]
+struct RuleState {
+    expansion: OnceLock<Expansion>,
+    wishes: Vec<Wish>,
+    /// Why a wish cannot be granted.
+    refusal: OnceLock<Error>,
+    are_items_wanted: AtomicBool,
+    are_all_wanted: AtomicBool,
+}
+
+impl<'p> Plan<'p> {
+    /// What a build of `goal` would do. It changes nothing on disk.
+    pub fn forecast(project: &'p Project, goal: &Goal) -> Result<Self> {
+        let plan = Self::survey(project, goal)?;
+        plan.check_configuration()?;
+        Ok(plan)
+    }
+
+    /// As [`Self::forecast`], but a broken input or rule only fails the nodes that need it.
+    pub fn survey(project: &'p Project, goal: &Goal) -> Result<Self> {
+        let mut plan = Self::new(project, goal)?;
+        plan.looks_ahead = true;
+        plan.advance();
+        Ok(plan)
+    }
+
+    pub(crate) fn new(project: &'p Project, goal: &Goal) -> Result<Self> {
+        let index = Index::of(project);
+        let listings = Listings::default();
+        let discovery = Discovery::run(project, &index, &listings);
+        let mut rules: Vec<RuleState> =
+            project.rules.iter().map(|_| RuleState::default()).collect();
+        for (rule, wish) in goal.wishes(project)? {
+            *rules[rule].are_items_wanted.get_mut() |= wish.wants();
+            rules[rule].wishes.push(wish);
+        }
+        Ok(Self {
+            project,
+            files: FileCache::load(&index),
+            inputs: project
+                .inputs
+                .iter()
+                .map(|input| Given::find(project, input, &discovery, &listings))
+                .collect(),
+            index,
+            listings,
+            programs: Programs::default(),
+            discovery,
+            rules,
+            is_for_everything: goal.nodes.is_empty(),
+            looks_ahead: false,
+        })
+    }
+
+    pub(crate) fn advance(&self) {
+        loop {
+            self.expand_and_link();
+            for &rule in &self.project.order {
+                self.examine_rule(rule);
+            }
+            if !self.can_grow() {
+                return;
+            }
+        }
+    }
+
+    pub(crate) fn expand_and_link(&self) {
+        while self.expand_ready_rules() {}
+        for &rule in self.project.order.iter().rev() {
+            self.link_rule(rule);
+        }
+    }
+
+    fn examine_rule(&self, rule: usize) {
+        let Some(group) = self.group(rule) else {
+            return;
+        };
+        let is_due = |node: &NodeRef| node.node.is_open() && !node.node.is(Flag::Examined);
+        let open_parent = || self.project.disk.open_file(&group.parent).ok();
+        // The first node fills the memos that the others share.
+        let Some(first) = self.nodes_of(rule).find(is_due) else {
+            return;
+        };
+        self.examine(first, &open_parent());
+        let rest = (first.id.item as usize + 1..group.nodes.len())
+            .into_par_iter()
+            .with_min_len(BATCH);
+        if rest.len() > 0 {
+            let rest = rest
+                .map(|item| self.node_in(rule, group, item))
+                .filter(is_due);
+            rest.for_each_init(open_parent, |parent, node| self.examine(node, parent));
+        }
+    }
+
+    fn examine(&self, node: NodeRef, parent: &OpenParent) {
+        match self.outcome_so_far(node, parent) {
+            Ok(Some(outcome)) => node.node.settle(outcome),
+            Ok(None) if node.node.links.get().is_some() => node.node.mark(Flag::Examined),
+            Ok(None) => {}
+            Err(error) => node.node.settle(
+                if error.is_config() {
+                    error.about(&node.to_string())
+                } else {
+                    error
+                }
+                .into(),
+            ),
+        }
+    }
+
+    fn outcome_so_far(&self, node: NodeRef, parent: &OpenParent) -> Result<Option<Outcome>> {
+        if node.node.is(Flag::Kept) {
+            return self.keep(node).map(Some);
+        }
+        let links = self.links(node)?;
+        let readiness = match self.readiness(node, &links) {
+            Readiness::Never(outcome) => return Ok(Some(outcome)),
+            other => other,
+        };
+        if !node.spec().per_item.is_empty() {
+            node.spec().check_item(node.values())?;
+        }
+        let description = self.describe(node, &links, Look::Remembered)?;
+        let is_decided = match readiness {
+            Readiness::Ready => true,
+            Readiness::OnlyAfter => !self.reads_other_nodes(node),
+            _ => false,
+        };
+        if !is_decided && !self.looks_ahead {
+            return Ok(None);
+        }
+        Ok(match self.judge(&description, parent, is_decided)? {
+            Verdict::Fresh(record) => is_decided.then_some(Outcome::Fresh(record)),
+            Verdict::Stale(stale) => {
+                let _ = node.node.forecast.set(stale.reasons.into());
+                None
+            }
+        })
+    }
+
+    pub(crate) fn expansion(&self, rule: usize) -> Option<&Expansion> {
+        self.rules[rule].expansion.get()
+    }
+
+    pub(crate) fn group(&self, rule: usize) -> Option<&Group> {
+        match self.expansion(rule)? {
+            Expansion::Nodes(group) => Some(group),
+            Expansion::Without(_) => None,
+        }
+    }
+
+    fn node_in<'a>(&'a self, rule: usize, group: &'a Group, item: usize) -> NodeRef<'a> {
+        let id = NodeId {
+            rule: rule as u32,
+            item: item as u32,
+        };
+        NodeRef {
+            id,
+            rule: &self.project.rules[rule],
+            group,
+            node: &group.nodes[item],
+        }
+    }
+
+    pub(crate) fn node(&self, id: NodeId) -> Option<NodeRef<'_>> {
+        let group = self.group(id.rule as usize)?;
+        Some(self.node_in(id.rule as usize, group, id.item as usize))
+    }
+
+    pub(crate) fn nodes_of(&self, rule: usize) -> impl Iterator<Item = NodeRef<'_>> {
+        let group = self.group(rule).into_iter();
+        group.flat_map(move |group| {
+            (0..group.nodes.len()).map(move |item| self.node_in(rule, group, item))
+        })
+    }
+
+    /// Every node, each after those that it needs.
+    pub(crate) fn nodes(&self) -> impl Iterator<Item = NodeRef<'_>> {
+        self.project
+            .order
+            .iter()
+            .flat_map(|&rule| self.nodes_of(rule))
+    }
+}

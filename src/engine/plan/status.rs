@@ -1,0 +1,236 @@
+//! What a plan says of each node, for those who show it.
+
+use std::collections::BTreeSet;
+use std::fmt;
+use std::sync::atomic::Ordering::Relaxed;
+
+use petgraph::Direction::Incoming;
+
+use super::Plan;
+use super::dag::Vertex;
+use super::node::{Expansion, Flag, NodeRef, Outcome};
+use super::staleness::Reason;
+use crate::engine::config::reference::Symbol;
+use crate::engine::config::template;
+use crate::engine::error::Error;
+use crate::formats::kinds::Verdict;
+
+/// A node, or a rule that has none yet.
+#[derive(Clone, Copy)]
+pub struct Status<'a> {
+    pub rule: &'a str,
+    pub item: Option<&'a str>,
+    /// None until it has ended.
+    pub outcome: Option<&'a Outcome>,
+    node: Option<NodeRef<'a>>,
+    /// In a forecast, nothing has failed or is blocked yet.
+    is_forecast: bool,
+}
+
+/// The nodes with their names and descriptions, and the pairs of which the second needs the first.
+pub struct Graph {
+    pub nodes: Vec<(String, Option<String>)>,
+    pub edges: BTreeSet<(usize, usize)>,
+}
+
+impl<'a> From<NodeRef<'a>> for Status<'a> {
+    fn from(node: NodeRef<'a>) -> Self {
+        Self {
+            rule: &node.rule.name,
+            item: node.item(),
+            outcome: node.node.outcome.get(),
+            node: Some(node),
+            is_forecast: false,
+        }
+    }
+}
+
+impl<'a> Status<'a> {
+    pub fn reasons(&self) -> &'a [Reason] {
+        match self.outcome {
+            Some(Outcome::Ran(ran)) => &ran.reasons,
+            Some(Outcome::Failed(failure)) => &failure.reasons,
+            Some(_) => &[],
+            None => self
+                .node
+                .and_then(|node| node.node.forecast.get())
+                .map_or(&[], |reasons| reasons),
+        }
+    }
+
+    /// Its state as `plan` and `build` print it.
+    pub fn state(&self) -> &'static str {
+        match self.outcome {
+            None if self.reasons().is_empty() => "maybe-stale",
+            None => "stale",
+            Some(Outcome::Failed(_)) if self.is_forecast => "stale",
+            Some(Outcome::Blocked(_)) if self.is_forecast => "maybe-stale",
+            Some(Outcome::Fresh(_)) => "fresh",
+            Some(Outcome::Ran(_)) => "ran",
+            Some(Outcome::Waiting(_)) => "waiting",
+            Some(Outcome::Blocked(_)) => "blocked",
+            Some(Outcome::Failed(_)) => "failed",
+        }
+    }
+
+    /// Why it failed, or would.
+    pub fn obstacle(&self) -> Option<&'a Error> {
+        match self.outcome? {
+            Outcome::Failed(failure) => Some(&failure.error),
+            _ => None,
+        }
+    }
+
+    /// What it has to say in today's summary.
+    pub fn notes(&self) -> Vec<String> {
+        let dated = self
+            .node
+            .and_then(|node| node.node.built())
+            .map(|record| record.notes())
+            .unwrap_or_default();
+        let dated = dated
+            .into_iter()
+            .filter(|note| note.holds_on(template::today()))
+            .map(|note| note.note);
+        match self.outcome {
+            Some(Outcome::Ran(ran)) => ran.notes.iter().cloned().chain(dated).collect(),
+            _ => dated.collect(),
+        }
+    }
+}
+
+impl fmt::Display for Status<'_> {
+    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        out.write_str(self.rule)?;
+        self.item.iter().try_for_each(|item| write!(out, "/{item}"))
+    }
+}
+
+impl Plan<'_> {
+    /// The nodes asked for and those that they need, each after what it needs.
+    pub fn statuses(&self) -> impl Iterator<Item = Status<'_>> {
+        self.project
+            .order
+            .iter()
+            .flat_map(|&rule| self.statuses_of(rule))
+    }
+
+    pub(crate) fn statuses_of(&self, rule: usize) -> impl Iterator<Item = Status<'_>> {
+        let whole = Status {
+            rule: &self.project.rules[rule].name,
+            item: None,
+            outcome: None,
+            node: None,
+            is_forecast: false,
+        };
+        let whole = match self.expansion(rule) {
+            _ if !self.rules[rule].are_items_wanted.load(Relaxed) => None,
+            None => Some(whole),
+            Some(Expansion::Without(outcome)) => Some(Status {
+                outcome: Some(outcome),
+                ..whole
+            }),
+            Some(Expansion::Nodes(_)) => None,
+        };
+        whole
+            .into_iter()
+            .chain(
+                self.nodes_of(rule)
+                    .filter(|node| node.node.is(Flag::Wanted))
+                    .map(Status::from),
+            )
+            .map(|status| Status {
+                is_forecast: self.looks_ahead,
+                ..status
+            })
+    }
+
+    /// The rules that `rule` refers to and that are not finished.
+    pub fn holding_up(&self, rule: &str) -> Vec<&str> {
+        let references = self
+            .project
+            .rules
+            .iter()
+            .filter(|known| known.name == rule)
+            .flat_map(|rule| rule.references());
+        let needed: BTreeSet<usize> = references
+            .filter_map(|reference| reference.rule())
+            .collect();
+        let unfinished = needed.into_iter().filter(|&rule| {
+            self.statuses_of(rule)
+                .any(|status| status.outcome.is_none())
+        });
+        unfinished
+            .map(|rule| self.project.rules[rule].name.as_str())
+            .collect()
+    }
+
+    /// Each file or folder in `discover`, with what it was taken for.
+    pub fn discovered(&self) -> &[(String, Verdict)] {
+        &self.discovery.found
+    }
+
+    /// The wanted nodes and their inputs; with `by_rule`, all items of a rule as one.
+    pub fn graph(&self, by_rule: bool) -> Graph {
+        let dag = self.dag(|node| node.node.is(Flag::Wanted));
+        let mut nodes = indexmap::IndexMap::new();
+        let mut edges = BTreeSet::new();
+        // What each vertex stands for in the picture.
+        let mut shown: Vec<Vec<usize>> = Vec::new();
+        for index in dag.node_indices() {
+            let mut needed: Vec<usize> = dag
+                .neighbors_directed(index, Incoming)
+                .flat_map(|needed| shown[needed.index()].clone())
+                .collect();
+            let (number, node) = match dag[index] {
+                Vertex::Node(id) => (id.rule as usize, self.node(id)),
+                Vertex::Rule(rule) => (rule as usize, None),
+            };
+            let rule = &self.project.rules[number];
+            if node.is_none()
+                && (self.group(number).is_some() || self.statuses_of(number).next().is_none())
+            {
+                shown.push(needed);
+                continue;
+            }
+            let single = node.filter(|_| !by_rule);
+            let name = single.map_or_else(|| rule.name.clone(), |node| node.to_string());
+            let (this, _) = nodes.insert_full(
+                name,
+                single.map_or_else(
+                    || rule.description(),
+                    |node| node.spec().description.get(node.values()).ok().flatten(),
+                ),
+            );
+            for reference in rule.references() {
+                if let Some(Symbol::Input(input)) = reference.symbol() {
+                    needed.push(
+                        nodes
+                            .insert_full(
+                                self.project.inputs[input].name.clone(),
+                                Some("input".to_owned()),
+                            )
+                            .0,
+                    );
+                }
+            }
+            let listers = self
+                .listers(number)
+                .into_iter()
+                .flat_map(|link| self.linked(link));
+            needed.extend(listers.filter_map(|lister| {
+                nodes.get_index_of(&if by_rule {
+                    lister.rule.name.clone()
+                } else {
+                    lister.to_string()
+                })
+            }));
+            edges.extend(needed.into_iter().map(|needed| (needed, this)));
+            shown.push(vec![this]);
+        }
+        Graph {
+            nodes: nodes.into_iter().collect(),
+            edges,
+        }
+    }
+}

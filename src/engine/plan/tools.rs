@@ -1,0 +1,272 @@
+//! The programs and scripts that a command runs, found as well as its words allow.
+
+use std::borrow::Cow;
+use std::sync::{Mutex, PoisonError};
+
+use foldhash::HashMap;
+
+use super::Plan;
+use super::node::NodeRef;
+use crate::engine::config::action::Action;
+use crate::engine::config::reference::Pattern;
+use crate::engine::config::script;
+use crate::engine::config::spec::Spec;
+use crate::engine::config::template::{Part, Placeholder, Template, Values};
+use crate::engine::error::{Error, Result};
+use crate::engine::store::files::{Found, Look};
+use crate::engine::store::fingerprint::Fingerprint;
+use crate::engine::store::layout;
+
+/// An update of the system replaces these without changing what they do.
+pub const BASE_UTILITIES: &str = "awk base64 basename bash bunzip2 bzip2 cat chmod chown cksum cmp \
+    comm cp cut dash date dd df diff dirname du env expand expr file find flock fold gawk grep gunzip \
+    gzip head hostname id install join ln ls mawk md5sum mkdir mkfifo mktemp mv nice nl nohup nproc od \
+    paste readlink realpath rev rm rmdir sed seq sh sha1sum sha256sum sha512sum shuf sleep sort \
+    split stat stdbuf sync tac tail tar tee timeout touch tr truncate uname uniq unxz unzip wc which \
+    xargs xz yes zcat zip";
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Tool {
+    pub name: String,
+    pub fingerprint: Fingerprint,
+}
+
+/// Where each program is, by search path and name.
+#[derive(Default)]
+pub struct Programs(Mutex<HashMap<(String, String), Option<String>>>);
+
+/// The words of a command that might name a tool.
+pub fn candidates(spec: &Spec) -> Vec<Template> {
+    let words: Vec<&Template> = match &spec.action {
+        Action::Shell(script) => {
+            let words = script
+                .words
+                .iter()
+                .filter(|word| !word.is_written_to && !word.is_computed);
+            words.map(|word| &word.template).collect()
+        }
+        Action::Program(words) => words.iter().collect(),
+        Action::Nothing | Action::Step(_) => Vec::new(),
+    };
+    let mut candidates = Vec::new();
+    for (at, word) in words.iter().enumerate() {
+        let mut word = (*word).clone();
+        if let Some(first @ Part::Hole(Placeholder::Root)) = word.parts.first_mut() {
+            *first = Part::Text(".".to_owned());
+        }
+        let is_script = at > 0 && words[at - 1].literal() == Some("-c");
+        if let Some(Ok(inner)) = is_script.then(|| script::Script::parse(word.clone())) {
+            let inner = inner
+                .words
+                .into_iter()
+                .filter(|word| !word.is_written_to && !word.is_computed);
+            candidates.extend(inner.map(|word| word.template));
+        }
+        candidates.push(word);
+    }
+    let is_flag = |word: &Template| {
+        word.literal()
+            .is_some_and(|text| text.starts_with('-') && !text.contains('='))
+    };
+    candidates.retain(|word| {
+        !is_flag(word)
+            && !word
+                .placeholders()
+                .any(Placeholder::is_known_only_when_running)
+    });
+    candidates
+}
+
+impl Plan<'_> {
+    /// Sorted by name.
+    pub(super) fn tools<'a>(&self, node: NodeRef<'a>, look: Look) -> Result<Cow<'a, [Tool]>> {
+        let shared = node.shared();
+        let is_shared = look == Look::Remembered && !shared.are_tools_per_item;
+        if let Some(tools) = shared.tools.get().filter(|_| is_shared) {
+            return Ok(tools.into());
+        }
+        let tools = self.find_tools(node, look)?;
+        Ok(if is_shared {
+            shared.tools.get_or_init(|| tools).into()
+        } else {
+            tools.into()
+        })
+    }
+
+    fn find_tools(&self, node: NodeRef, look: Look) -> Result<Vec<Tool>> {
+        let (spec, values) = (node.spec(), node.values());
+        let search_path = self.search_path(node)?;
+        let mut tools = Vec::new();
+        for template in &node.shared().tool_words {
+            for word in template.words(values) {
+                let value = word.split_once('=').map(|(_, value)| value);
+                for word in [word.as_str()]
+                    .into_iter()
+                    .chain(value)
+                    .filter(|word| !word.starts_with('-'))
+                {
+                    let is_base = script::is_shell_word(word)
+                        || BASE_UTILITIES.split_whitespace().any(|base| base == word);
+                    let program = (!is_base)
+                        .then(|| self.locate(word, &search_path))
+                        .flatten();
+                    tools.extend(program.and_then(|path| self.tool(word, &path, look)));
+                    tools.extend(self.file_tool(word, look));
+                }
+            }
+        }
+        let mut dropped = Vec::new();
+        for template in &spec.tools {
+            match template.parts.first() {
+                Some(Part::Text(start)) if start.starts_with('!') => {
+                    dropped.extend(
+                        template
+                            .words(values)
+                            .iter()
+                            .map(|word| self.project.disk.relative(&word[1..])),
+                    );
+                }
+                _ => tools.append(&mut self.listed_tools(template, values, &search_path, look)?),
+            }
+        }
+        tools.retain(|tool| {
+            !dropped
+                .iter()
+                .any(|name| *name == tool.name || name == layout::split(&tool.name).1)
+        });
+        tools.sort_by(|a, b| a.name.cmp(&b.name));
+        tools.dedup();
+        // A file in the root can have the name of a program.
+        for at in 1..tools.len() {
+            if tools[at].name == tools[at - 1].name {
+                tools[at].name.insert_str(0, "./");
+            }
+        }
+        Ok(tools)
+    }
+
+    fn tool(&self, name: &str, path: &str, look: Look) -> Option<Tool> {
+        match self.files.look(
+            &self.project.disk,
+            path,
+            self.project.settings.coverage,
+            look,
+        ) {
+            Ok(Found::File(state)) => Some(Tool {
+                name: name.to_owned(),
+                fingerprint: state.fingerprint,
+            }),
+            _ => None,
+        }
+    }
+
+    fn file_tool(&self, word: &str, look: Look) -> Option<Tool> {
+        let path = self.project.disk.relative(word);
+        let is_virtual = ["/dev/", "/proc/", "/sys/"]
+            .iter()
+            .any(|folder| path.starts_with(folder));
+        (!is_virtual && self.project.layout.within(&path).is_none())
+            .then(|| self.tool(&path, &path, look))?
+    }
+
+    /// An entry of `tools`: a program, a file, a folder or a glob.
+    fn listed_tools(
+        &self,
+        template: &Template,
+        values: Values,
+        search_path: &str,
+        look: Look,
+    ) -> Result<Vec<Tool>> {
+        let mut template = template.clone();
+        let is_optional =
+            matches!(template.parts.last(), Some(Part::Text(end)) if end.ends_with('?'));
+        if let (true, Some(Part::Text(end))) = (is_optional, template.parts.last_mut()) {
+            end.pop();
+        }
+        let pattern = Pattern::new(template)?;
+        let mut tools = Vec::new();
+        let paths = self.listings.find(&self.project.disk, &pattern, values)?;
+        for path in &paths {
+            let files = self.files_at(
+                &self.project.disk.relative(path),
+                self.project.settings.coverage,
+                look,
+            )?;
+            let files = files.into_iter().flat_map(|files| files.files);
+            tools.extend(files.map(|(path, state)| Tool {
+                name: path.into(),
+                fingerprint: state.fingerprint,
+            }));
+        }
+        for name in pattern.names(values) {
+            let is_file = if pattern.is_glob {
+                !paths.is_empty()
+            } else {
+                paths.iter().any(|path| *path == name)
+            };
+            match self.locate(&name, search_path) {
+                Some(path) => tools.extend(self.tool(&name, &path, look)),
+                None if is_file || is_optional => {}
+                None if name.contains('/') || pattern.is_glob => {
+                    return Err(Error::failure(format!("there is no tool `{name}`"))
+                        .at(&pattern.template.span));
+                }
+                None => {
+                    return Err(Error::failure(format!("`{name}` is not installed"))
+                        .hint("install it, or add the folder that holds it to PATH"));
+                }
+            }
+        }
+        Ok(tools)
+    }
+
+    /// The `PATH` that the node's command gets.
+    pub(crate) fn search_path(&self, node: NodeRef) -> Result<String> {
+        let set =
+            super::describe::variables(self.project, node.spec(), node.values())?.remove("PATH");
+        let path = set
+            .flatten()
+            .or_else(|| self.project.variable("PATH").cloned());
+        Ok(path.map_or_else(
+            || "/usr/local/bin:/usr/bin:/bin".to_owned(),
+            |path| path.to_string_lossy().into_owned(),
+        ))
+    }
+
+    /// The program that a name without a slash stands for.
+    pub(crate) fn locate(&self, name: &str, search_path: &str) -> Option<String> {
+        /// With more names than this, listing the folders is cheaper than asking for each.
+        const FEW: usize = 200;
+        if name.is_empty() || name.contains('/') {
+            return None;
+        }
+        let disk = &self.project.disk;
+        let mut known = self
+            .programs
+            .0
+            .lock()
+            .unwrap_or_else(PoisonError::into_inner);
+        let may_hold = |folder: &&str| {
+            known.len() < FEW
+                || self.listings.of(disk, folder).is_ok_and(|names| {
+                    names
+                        .binary_search_by(|known| known.as_str().cmp(name))
+                        .is_ok()
+                })
+        };
+        let key = (search_path.to_owned(), name.to_owned());
+        if let Some(found) = known.get(&key) {
+            return found.clone();
+        }
+        let is_program = |path: &String| matches!(disk.stat(path), Ok(Some(stat)) if stat.is_file() && stat.is_executable);
+        let found = search_path
+            .split(':')
+            .filter(may_hold)
+            .map(|folder| layout::join(folder, name))
+            .find(is_program);
+        if found.is_some() || known.len() < FEW {
+            known.insert(key, found.clone());
+        }
+        found
+    }
+}

@@ -1,0 +1,14 @@
+//! What is on disk: fingerprints, stamps, the index, staging and the lock.
+
+pub mod commit;
+pub mod disk;
+pub mod files;
+pub mod fingerprint;
+pub mod index;
+pub mod layout;
+pub mod listing;
+pub mod lock;
+pub mod made;
+pub mod outputs;
+pub mod seen;
+pub mod stamp;
