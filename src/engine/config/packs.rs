@@ -10,6 +10,10 @@ const PACKS: &[(&str, &str)] = &[
         "mimport:transit",
         include_str!("../../../rules/transit.toml"),
     ),
+    (
+        "mimport:streets",
+        include_str!("../../../rules/streets.toml"),
+    ),
 ];
 
 pub fn names() -> impl Iterator<Item = &'static str> {

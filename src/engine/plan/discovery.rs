@@ -1,6 +1,7 @@
 //! Sorts the files and folders in `discover` into inputs, by their content.
 
 use std::collections::{BTreeMap, HashSet};
+use std::path::Path;
 
 use borsh::BorshSerialize;
 use rayon::prelude::*;
@@ -214,22 +215,22 @@ fn places(project: &Project, listings: &Listings) -> Result<Vec<String>> {
         .collect())
 }
 
-/// A path from the command line as import.toml would name it: relative if it lies below `root`.
-pub fn place(root: &std::path::Path, path: &std::path::Path) -> Result<String> {
+/// A path from the command line as import.toml would name it. Links in it stay, since one such as
+/// `latest` is meant to be followed anew each time.
+pub fn place(root: &Path, path: &Path) -> Result<String> {
     let missing = |cause| Error::config(format!("cannot look in {}: {cause}", path.display()));
-    let mut absolute = std::path::absolute(path).map_err(missing)?;
-    absolute.metadata().map_err(missing)?;
-    // Only the folder is resolved, as a link's own name is the name of its item.
-    absolute = match (absolute.parent(), absolute.file_name()) {
-        (Some(folder), Some(name))
-            if !absolute.starts_with(root) || absolute.iter().any(|name| name == "..") =>
-        {
-            folder.canonicalize().map_err(missing)?.join(name)
-        }
-        (_, Some(_)) => absolute,
-        _ => absolute.canonicalize().map_err(missing)?,
-    };
-    let text = absolute.strip_prefix(root).unwrap_or(&absolute).to_str();
+    path.metadata().map_err(missing)?;
+    let mut here = std::env::current_dir().map_err(missing)?;
+    let mut rest = path;
+    while let (true, Ok(up)) = (
+        here != root && here.starts_with(root),
+        rest.strip_prefix(".."),
+    ) {
+        here.pop();
+        rest = up;
+    }
+    let whole = here.join(rest);
+    let text = whole.strip_prefix(root).unwrap_or(&whole).to_str();
     text.map(|text| layout::tidy(text).into_owned())
         .ok_or_else(|| disk::not_utf8(&path.to_string_lossy()))
 }
