@@ -4,5 +4,6 @@ pub mod archive;
 pub mod container;
 pub mod events;
 pub mod kinds;
+pub(crate) mod pipeline;
 pub mod request;
 pub mod table;

@@ -15,7 +15,7 @@ use anyhow::{Context, Result, bail, ensure};
 use super::area::Area;
 use super::model::{Builder, Feed, Period};
 use super::report::{Counts, Problem, Report};
-use super::{Options, filter, gtfs, schedule};
+use super::{Options, filter, gtfs, hrd, schedule};
 use crate::formats::archive::Archive;
 use crate::formats::events::Events;
 use crate::formats::kinds::timetable::{self, Found};
@@ -82,7 +82,7 @@ fn import_as(
                 builder.info.choice = builder.text(options.choose.as_deref().unwrap_or(""));
             }
         }
-        _ => bail!("this version cannot load {} timetables", kind.label()),
+        _ => hrd::load(&source, &mut builder, &mut report)?,
     }
     builder.info.name = builder.text(name);
     builder.info.encoding = builder.text(options.encoding.map_or("", |it| it.name()));

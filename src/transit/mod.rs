@@ -16,6 +16,7 @@
 mod area;
 mod filter;
 mod gtfs;
+mod hrd;
 mod import;
 pub mod model;
 mod options;

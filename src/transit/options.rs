@@ -1,5 +1,7 @@
 //! How a timetable is read, and which part of it is kept.
 
+use std::collections::BTreeMap;
+
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use encoding_rs::Encoding;
 use serde::de::Error;
@@ -8,6 +10,7 @@ use serde_json::Value;
 
 use super::area::Area;
 use super::gtfs::values;
+use super::hrd::Version;
 use super::model::{Day, Mode, Period};
 
 /// The `with` of the step `feed`. An empty value, as from an empty cell of a list of feeds, is the
@@ -43,6 +46,12 @@ pub struct Options {
     /// Keeps these route types. A basic one stands for its extended ones too.
     #[serde(deserialize_with = "route_types")]
     pub route_types: Vec<u32>,
+    /// The version of an HRD timetable, where it is not recognised.
+    #[serde(deserialize_with = "hrd_version")]
+    pub hrd_version: Option<&'static Version>,
+    /// The route types of HRD categories, by code or name.
+    #[serde(deserialize_with = "categories")]
+    pub categories: BTreeMap<String, u32>,
 }
 
 impl Options {
@@ -147,4 +156,19 @@ fn route_types<'de, D: Deserializer<'de>>(from: D) -> Result<Vec<u32>, D::Error>
         let words = texts.iter().flat_map(|text| text.split([',', ';']));
         words.map(str::trim).map(route_type).collect()
     })
+}
+
+fn hrd_version<'de, D: Deserializer<'de>>(from: D) -> Result<Option<&'static Version>, D::Error> {
+    single(from, |name| Version::named(name.trim()))
+}
+
+fn categories<'de, D: Deserializer<'de>>(from: D) -> Result<BTreeMap<String, u32>, D::Error> {
+    let types = Option::<BTreeMap<String, Value>>::deserialize(from)?.unwrap_or_default();
+    let types = types.into_iter().map(|(category, value)| {
+        match route_types(value).map_err(D::Error::custom)?[..] {
+            [route_type] => Ok((category, route_type)),
+            _ => Err(D::Error::custom(format!("give {category} one route type"))),
+        }
+    });
+    types.collect()
 }

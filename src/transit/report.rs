@@ -11,6 +11,9 @@ const MAX_EXAMPLE_CHARS: usize = 80;
 pub struct Report {
     /// `GTFS` or `HRD`.
     pub format: &'static str,
+    /// The version as which an HRD timetable was read.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub version: Option<&'static str>,
     /// The rows read, good or bad.
     #[serde(flatten)]
     pub read: Counts,
@@ -52,6 +55,14 @@ impl Problem {
         "bytes that do not decode became U+FFFD; set this feed's `encoding` option, such as \"latin1\"",
     );
 }
+
+/// Defines problems from their names, codes and messages.
+macro_rules! problems {
+    ($($name:ident $code:literal $message:literal)*) => {
+        $(pub const $name: Problem = Problem::new($code, $message);)*
+    };
+}
+pub(crate) use problems;
 
 /// All cases of one problem in one file.
 #[derive(Debug, Serialize)]

@@ -16,9 +16,9 @@ use std::path::Path;
 use anyhow::{Context, Result};
 use encoding_rs::{Encoding, UTF_8};
 use encoding_rs_io::{DecodeReaderBytes, DecodeReaderBytesBuilder};
-use rayon::prelude::*;
 
 use blocks::Blocks;
+pub(crate) use blocks::{count_line_ends, line_end};
 pub use rows::{Row, Rows};
 
 /// The longest row, in bytes.
@@ -128,25 +128,14 @@ impl<R: Read + Send> Table<R> {
     pub fn parse_in_parallel<T: Send>(
         self,
         parse: impl Fn(Rows) -> T + Sync,
-        mut merge: impl FnMut(T) -> Result<()> + Send,
+        merge: impl FnMut(T) -> Result<()> + Send,
     ) -> Result<()> {
-        let (mut blocks, mut unparsed) = (self.blocks, vec![self.rows]);
-        let mut unmerged = Vec::new();
-        let batch = 4 * rayon::current_num_threads().min(8);
-        while !unparsed.is_empty() || !unmerged.is_empty() {
-            let read = || -> Result<Vec<Rows>> {
-                let next = std::iter::from_fn(|| blocks.next().transpose());
-                next.take(batch).collect()
-            };
-            let (read, (merged, parsed)) = rayon::join(read, || {
-                rayon::join(
-                    || unmerged.into_iter().try_for_each(&mut merge),
-                    || unparsed.into_par_iter().map(&parse).collect(),
-                )
-            });
-            merged?;
-            (unparsed, unmerged) = (read?, parsed);
-        }
-        Ok(())
+        let (mut blocks, mut first) = (self.blocks, Some(self.rows));
+        let next = || {
+            first
+                .take()
+                .map_or_else(|| blocks.next(), |rows| Ok(Some(rows)))
+        };
+        super::pipeline::in_order(next, parse, merge)
     }
 }

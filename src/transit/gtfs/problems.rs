@@ -1,12 +1,6 @@
 //! What can be wrong with a GTFS feed without refusing it.
 
-use crate::transit::report::Problem;
-
-macro_rules! problems {
-    ($($name:ident $code:literal $message:literal)*) => {
-        $(pub const $name: Problem = Problem::new($code, $message);)*
-    };
-}
+use crate::transit::report::{Problem, problems};
 
 problems! {
     LETTER_CASE "letter-case" "a file or column name is not in lower case"
