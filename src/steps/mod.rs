@@ -1,6 +1,7 @@
 //! The built-in steps: one thin adapter each, from paths and options to the library.
 
 mod contract;
+mod export;
 mod feed;
 mod schedule;
 mod streets;
@@ -18,6 +19,7 @@ pub const ALL: &[Step] = &[
     Step::of::<contract::Contract>(),
     Step::of::<feed::Feed>(),
     Step::of::<schedule::Schedule>(),
+    Step::of::<export::Export>(),
 ];
 
 /// A built-in step as its adapter defines it.

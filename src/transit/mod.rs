@@ -14,6 +14,7 @@
 //! ```
 
 mod area;
+pub mod export;
 mod filter;
 mod gtfs;
 mod hrd;

@@ -1,13 +1,16 @@
 //! Tests that need real data or an outside tool.
 
+mod gtfs;
 mod needs;
 #[path = "../support/mod.rs"]
 mod support;
+#[path = "../support/timetable.rs"]
+mod timetable;
 
 use libtest_mimic::{Arguments, Trial};
 
 fn main() {
-    let groups: Vec<Vec<Trial>> = vec![];
+    let groups: Vec<Vec<Trial>> = vec![gtfs::trials()];
     let trials = groups.into_iter().flatten().collect();
     libtest_mimic::run(&Arguments::from_args(), trials).exit();
 }

@@ -1,6 +1,6 @@
 //! calendar.txt, calendar_dates.txt, and the dates in feed_info.txt.
 
-use anyhow::{Result, ensure};
+use anyhow::Result;
 
 use super::problems::*;
 use super::sheet::{Layout, Line};
@@ -32,7 +32,7 @@ pub const DATES: Layout<3> = Layout {
     required_columns: 3,
 };
 
-const FEED_INFO: Layout<2> = Layout {
+pub const FEED_INFO: Layout<2> = Layout {
     file: "feed_info.txt",
     is_required: false,
     columns: ["feed_start_date", "feed_end_date"],
@@ -73,7 +73,8 @@ pub fn exception([id, date, kind]: [&str; 3], line: &mut Line) -> Option<(Day, b
 }
 
 impl Loader<'_> {
-    pub(super) fn read_calendars(&mut self) -> Result<()> {
+    /// Gives the number of rows.
+    pub(super) fn read_calendars(&mut self) -> Result<u64> {
         let problems = &mut self.report.problems;
         let mut services: Vec<(Days, Vec<Exception>)> = Vec::new();
         let mut rows = self.files.each_row(&CALENDAR, problems, |cells, line| {
@@ -105,10 +106,6 @@ impl Loader<'_> {
             }
             Ok(())
         })?;
-        ensure!(
-            rows > 0,
-            "neither calendar.txt nor calendar_dates.txt has a row"
-        );
 
         for (index, (rule, mut listed)) in (0..).zip(services) {
             let id = self.services.view().text(index);
@@ -128,7 +125,7 @@ impl Loader<'_> {
             let (id, exceptions) = (self.feed.text(id), &exceptions[..]);
             self.feed.add_service(id, Days { exceptions, ..rule });
         }
-        Ok(())
+        Ok(rows)
     }
 
     pub(super) fn read_feed_info(&mut self) -> Result<()> {

@@ -5,16 +5,16 @@ pub(super) mod calendar;
 pub(super) mod frequencies;
 mod problems;
 mod repair;
-mod routes;
+pub(super) mod routes;
 pub(super) mod shapes;
 pub(super) mod sheet;
 pub(super) mod stop_times;
-mod stops;
+pub(super) mod stops;
 pub(super) mod transfers;
-mod trips;
+pub(super) mod trips;
 pub(super) mod values;
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use encoding_rs::UTF_8;
 
 use super::import::Source;
@@ -57,16 +57,20 @@ pub(super) fn load(source: &Source, feed: &mut Builder, report: &mut Report) -> 
         loader.read_agencies(source.options.timezone.as_deref())?;
         loader.read_stops()?;
         loader.read_routes()?;
-        loader.read_calendars()?;
-        loader.read_feed_info()
+        loader.read_feed_info()?;
+        loader.read_calendars()
     };
     let read_shapes = || shapes::read(files, &mut shape_problems);
-    let (small_tables, shapes) = rayon::join(read_small_tables, read_shapes);
-    small_tables?;
+    let (calendar_rows, shapes) = rayon::join(read_small_tables, read_shapes);
+    let calendar_rows = calendar_rows?;
     loader.add_shapes(shapes?, &mut shape_problems);
     loader.report.problems.merge(shape_problems);
 
     let mut trips = loader.read_trips()?;
+    ensure!(
+        calendar_rows > 0 || trips.rows.is_empty(),
+        "neither calendar.txt nor calendar_dates.txt has a row"
+    );
     loader.read_frequencies(&mut trips)?;
     let stop_times = loader.read_stop_times(&trips, source.events)?;
     let trip_indexes = loader.add_trips(&trips, &stop_times);

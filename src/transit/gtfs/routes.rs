@@ -1,20 +1,21 @@
 //! agency.txt and routes.txt.
 
 use anyhow::{Result, anyhow};
+use csv::StringRecord;
 
 use super::problems::*;
 use super::sheet::{Layout, Line};
 use super::{Loader, values};
 use crate::transit::model::{Agency, Mode, Route};
 
-const AGENCIES: Layout<4> = Layout {
+pub const AGENCIES: Layout<4> = Layout {
     file: "agency.txt",
     is_required: true,
     columns: ["agency_id", "agency_name", "agency_url", "agency_timezone"],
     required_columns: 0,
 };
 
-const ROUTES: Layout<7> = Layout {
+pub const ROUTES: Layout<7> = Layout {
     file: "routes.txt",
     is_required: true,
     columns: [
@@ -35,22 +36,30 @@ const PLACEHOLDER: [&str; 2] = ["unknown", "Unknown agency"];
 impl Loader<'_> {
     pub(super) fn read_agencies(&mut self, default_zone: Option<&str>) -> Result<()> {
         let (file, problems) = (AGENCIES.file, &mut self.report.problems);
+        let header = StringRecord::from(&AGENCIES.columns[..]);
+        let parse = |cells: [&str; 4]| {
+            StringRecord::from(&cells[..]).deserialize::<gtfs_structures::Agency>(Some(&header))
+        };
         let mut rows = Vec::new();
         self.files.each_row(&AGENCIES, problems, |cells, line| {
             match self.agencies.insert(cells[0]) {
-                Some(_) => rows.push((line.number, cells.map(str::to_owned))),
+                Some(_) => rows.push((line.number, parse(cells)?)),
                 None => line.report(DUPLICATE, cells[0]),
             }
             Ok(())
         })?;
-        let mut zones = rows.iter().map(|(_, [.., zone])| values::zone_name(zone));
-        let first_zone = zones.find_map(|zone| zone);
+        let first_zone = rows
+            .iter()
+            .find_map(|(_, it)| values::zone_name(&it.timezone));
         let fallback = default_zone.map(str::to_owned).or(first_zone.clone());
         let fallback = fallback.ok_or_else(|| {
             let advice = "set a default with this feed's `timezone` option";
             match rows.first() {
-                Some((line, [.., zone])) => {
-                    anyhow!("{file} line {line}: unknown time zone {zone:?}; {advice}")
+                Some((line, it)) => {
+                    anyhow!(
+                        "{file} line {line}: unknown time zone {:?}; {advice}",
+                        it.timezone
+                    )
                 }
                 None => anyhow!("{file} has no agency, and so no time zone; {advice}"),
             }
@@ -58,23 +67,22 @@ impl Loader<'_> {
         if rows.is_empty() {
             let [id, name] = PLACEHOLDER;
             self.agencies.insert(id);
-            rows.push((1, [id, name, "", ""].map(str::to_owned)));
+            rows.push((1, parse([id, name, "", ""])?));
         }
-        for (line, [id, name, url, written_zone]) in rows {
-            let zone = values::zone_name(&written_zone);
+        for (line, row) in rows {
+            let zone = values::zone_name(&row.timezone);
             if zone.is_none() {
-                problems.add(DEFAULT_ZONE, file, line, &written_zone);
+                problems.add(DEFAULT_ZONE, file, line, &row.timezone);
             } else if zone != first_zone {
-                problems.add(MIXED_ZONES, file, line, &written_zone);
+                problems.add(MIXED_ZONES, file, line, &row.timezone);
             }
-            let zone = zone.unwrap_or_else(|| fallback.clone());
-            let [id, name, url, zone] = [id, name, url, zone].map(|it| self.feed.text(&it));
-            self.feed.add_agency(Agency {
-                id,
-                name,
-                url,
-                zone,
-            });
+            let agency = Agency {
+                id: self.feed.text(row.id.as_deref().unwrap_or_default()),
+                name: self.feed.text(&row.name),
+                url: self.feed.text(&row.url),
+                zone: self.feed.text(zone.as_ref().unwrap_or(&fallback)),
+            };
+            self.feed.add_agency(agency);
         }
         Ok(())
     }

@@ -227,10 +227,7 @@ impl Parser<'_> {
 fn shifted(times: &Times, seconds: i32) -> Times {
     match times.arrival {
         NO_TIME => *times,
-        _ => Times {
-            arrival: times.arrival + seconds,
-            departure: times.departure + seconds,
-        },
+        _ => times.plus(seconds),
     }
 }
 

@@ -8,7 +8,7 @@ use super::sheet::{Layout, Line};
 use super::{Loader, values};
 use crate::transit::model::{Maybe, Position, Stop, Text};
 
-const STOPS: Layout<9> = Layout {
+pub const STOPS: Layout<9> = Layout {
     file: "stops.txt",
     is_required: true,
     columns: [

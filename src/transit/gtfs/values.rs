@@ -29,8 +29,11 @@ pub fn decimal(text: &str) -> Option<f64> {
     if text.is_empty() {
         return None;
     }
-    let with_comma = || text.replace(',', ".").replace('\u{2212}', "-").parse().ok();
-    text.parse().ok().or_else(with_comma)
+    text.parse().or_else(|_| with_point(text).parse()).ok()
+}
+
+pub fn with_point(decimal: &str) -> String {
+    decimal.replace(',', ".").replace('\u{2212}', "-")
 }
 
 pub fn position(lat: &str, lon: &str) -> Option<Position> {
@@ -56,7 +59,11 @@ pub fn strict_time(text: &str) -> Option<i32> {
 }
 
 /// Also `8:05`, `8:5:0` and `8:05:00 PM`.
+#[inline]
 pub fn time(text: &str) -> Option<i32> {
+    if text.is_empty() {
+        return None;
+    }
     strict_time(text).or_else(|| {
         let text = text.to_ascii_lowercase();
         let half_day = [("am", 0), ("pm", 12)].into_iter();

@@ -143,10 +143,8 @@ impl Builder {
         debug_assert_eq!(calls.len(), times.len());
         let start = times.first().map_or(0, |first| first.departure);
         self.timing.clear();
-        self.timing.extend(times.iter().map(|times| Times {
-            arrival: times.arrival - start,
-            departure: times.departure - start,
-        }));
+        self.timing
+            .extend(times.iter().map(|times| times.plus(-start)));
         let course = Course {
             pattern: self.patterns.number(calls),
             timing: self.timings.number(&self.timing),

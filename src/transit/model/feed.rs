@@ -97,11 +97,12 @@ impl<'a> Feed<'a> {
     /// The times of each call. For a trip with frequencies they are only a template.
     pub fn times(&self, trip: &Trip) -> impl ExactSizeIterator<Item = Times> + use<'a> {
         let start = trip.course.start;
-        let timing = self.timings.get(trip.course.timing).iter();
-        timing.map(move |times| Times {
-            arrival: times.arrival.saturating_add(start),
-            departure: times.departure.saturating_add(start),
-        })
+        self.timing(trip).iter().map(move |times| times.plus(start))
+    }
+
+    /// The times of the call at `position`.
+    pub fn times_at(&self, trip: &Trip, position: usize) -> Option<Times> {
+        Some(self.timing(trip).get(position)?.plus(trip.course.start))
     }
 
     /// The times of each call, counted from the first departure.

@@ -242,6 +242,15 @@ impl Call {
     pub const ON_REQUEST: u8 = 3;
 }
 
+impl Times {
+    pub fn plus(self, seconds: i32) -> Self {
+        Self {
+            arrival: self.arrival.saturating_add(seconds),
+            departure: self.departure.saturating_add(seconds),
+        }
+    }
+}
+
 impl Frequency {
     /// The first departure of each run.
     pub fn starts(self) -> impl ExactSizeIterator<Item = i32> {

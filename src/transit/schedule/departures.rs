@@ -1,5 +1,8 @@
 //! The departures from a stop on one day.
 
+use std::collections::hash_map::Entry;
+use std::ops::Range;
+
 use anyhow::{Context, Result};
 use foldhash::HashMap;
 use jiff::civil::Date;
@@ -67,30 +70,29 @@ impl<'a> Feed<'a> {
         let mut search = Search {
             feed: self,
             day: date.into(),
-            zones: HashMap::default(),
-            found: Vec::new(),
+            clocks: HashMap::default(),
         };
+        let mut found = Vec::new();
         // Before the window, only the trips that reach into it are left.
         if self.info.window.contains(search.day) {
             for visit in stops.iter().flat_map(|stop| self.visits_of_stop.get(*stop)) {
-                search.add_visit(*visit)?;
+                search.add_visit(*visit, &mut found)?;
             }
         }
-        search.found.sort_by(Departure::order);
-        Ok(search.found)
+        found.sort_by(Departure::order);
+        Ok(found)
     }
 }
 
 struct Search<'a, 'b> {
     feed: &'b Feed<'a>,
     day: Day,
-    zones: HashMap<Text, TimeZone>,
-    found: Vec<Departure<'a>>,
+    clocks: HashMap<(Text, Text), Clocks>,
 }
 
-impl Search<'_, '_> {
-    fn add_visit(&mut self, visit: Visit) -> Result<()> {
-        let (feed, position) = (self.feed, visit.call as usize);
+impl<'a> Search<'a, '_> {
+    fn add_visit(&mut self, visit: Visit, found: &mut Vec<Departure<'a>>) -> Result<()> {
+        let (feed, asked, position) = (self.feed, self.day, visit.call as usize);
         let Some([call, .., last]) = feed.patterns.get(visit.pattern).get(position..) else {
             return Ok(());
         };
@@ -104,16 +106,17 @@ impl Search<'_, '_> {
                 continue;
             };
             let (days, route) = (feed.days(trip.service), feed.route(trip.route));
+            let clocks = self.clocks(route.agency, &stop)?;
             for start in feed.starts(&trip) {
                 let seconds = start.saturating_add(times.departure);
                 // Zones differ by up to 26 hours, and the origin moves when the clocks change.
-                let usual = self.day.plus(-(seconds / SECONDS_PER_DAY));
+                let usual = asked.plus(-(seconds / SECONDS_PER_DAY));
                 for day in (-2..=2).map(|shift| usual.plus(shift)) {
                     if days.contains(day)
-                        && let Some(time) = self.on_the_day(&route, &stop, day, seconds)?
+                        && let Some(time) = clocks.on_the_day(day, seconds)
                     {
                         let terminus = feed.stop(last.stop).name;
-                        self.found.push(Departure {
+                        found.push(Departure {
                             time,
                             trip: feed.full_id(trip.id),
                             route: feed.route_name(trip.route),
@@ -129,29 +132,43 @@ impl Search<'_, '_> {
         Ok(())
     }
 
-    /// The time that is `seconds` into a service day, if the stop's clocks then show the day.
-    fn on_the_day(
-        &mut self,
-        route: &Route,
-        stop: &Stop,
-        service_day: Day,
-        seconds: i32,
-    ) -> Result<Option<ZonedDateTime>> {
-        let agency_zone = self.feed.agency(route.agency).zone;
-        let origin = service_day.origin(self.zone(agency_zone)?);
-        let instant = origin.and_then(|it| Timestamp::from_second(it + i64::from(seconds)).ok());
-        let has_own_zone = stop.zone != Text::default();
-        let clocks = self.zone(if has_own_zone { stop.zone } else { agency_zone })?;
-        let time = instant.map(|instant| instant.to_zoned_datetime(clocks.clone()));
-        Ok(time.filter(|time| Day::from(time.date()) == self.day))
+    /// The clocks of an agency's trips at a stop.
+    fn clocks(&mut self, agency: u32, stop: &Stop) -> Result<&mut Clocks> {
+        let agency_zone = self.feed.agency(agency).zone;
+        Ok(match self.clocks.entry((agency_zone, stop.zone)) {
+            Entry::Occupied(known) => known.into_mut(),
+            Entry::Vacant(new) => {
+                let zone =
+                    |name| time_zone(name).with_context(|| format!("unknown time zone {name:?}"));
+                let shown = zone(self.feed.first_text([stop.zone, agency_zone]))?;
+                let midnight = |day: Day| shown.to_timestamp(day.date().into());
+                let midnight = |day| midnight(day).map_or(i64::MAX, Timestamp::as_second);
+                new.insert(Clocks {
+                    agency: zone(self.feed.text(agency_zone))?,
+                    day: midnight(self.day)..midnight(self.day.plus(1)),
+                    shown,
+                    origins: HashMap::default(),
+                })
+            }
+        })
     }
+}
 
-    fn zone(&mut self, name: Text) -> Result<&TimeZone> {
-        if !self.zones.contains_key(&name) {
-            let text = self.feed.text(name);
-            let zone = time_zone(text).with_context(|| format!("unknown time zone {text:?}"))?;
-            self.zones.insert(name, zone);
-        }
-        Ok(&self.zones[&name])
+struct Clocks {
+    agency: TimeZone,
+    shown: TimeZone,
+    /// The day that was asked for, in Unix time.
+    day: Range<i64>,
+    origins: HashMap<Day, Option<i64>>,
+}
+
+impl Clocks {
+    /// The time that is `seconds` into a service day, if that is on the day asked for.
+    fn on_the_day(&mut self, service_day: Day, seconds: i32) -> Option<ZonedDateTime> {
+        let origin = self.origins.entry(service_day);
+        let origin = (*origin.or_insert_with(|| service_day.origin(&self.agency)))?;
+        let instant = Some(origin + i64::from(seconds)).filter(|it| self.day.contains(it))?;
+        let instant = Timestamp::from_second(instant).ok()?;
+        Some(instant.to_zoned_datetime(self.shown.clone()))
     }
 }

@@ -1,0 +1,23 @@
+//! The step `export`: one feed as a GTFS zip.
+
+use anyhow::Result;
+
+use super::Definition;
+use crate::formats::events::Events;
+use crate::formats::request::Request;
+use crate::transit::export;
+
+pub struct Export;
+
+impl Definition for Export {
+    const NAME: &str = "export";
+    const VERSION: u32 = 1;
+    const ABOUT: &str = "Write one feed as a valid, reproducible gtfs.zip";
+    const INPUTS: &[&str] = &["feed"];
+    type Options = export::Options;
+
+    fn run(request: &Request, options: Self::Options, events: &Events) -> Result<()> {
+        let path = request.dir.join("gtfs.zip");
+        export::export(request.path("feed")?, &options, &path, events)
+    }
+}
