@@ -2,3 +2,6 @@
 
 #[path = "../support/mod.rs"]
 mod support;
+#[path = "../support/timetable.rs"]
+mod timetable;
+mod timetables;

@@ -1,12 +1,14 @@
 //! `mimport query departures`: what leaves a stop on one day.
 
-use std::io::{BufWriter, Write};
+use std::io::{self, Write};
 
 use anyhow::Result;
 use jiff::civil::Date;
 
 use super::Global;
-use crate::transit::schedule::{Departure, SCHEDULE_FILE, Schedule};
+use crate::cli::output::{self, Plain};
+use crate::engine::Error;
+use crate::transit::schedule::{Departure, SCHEDULE_FILE, Schedule, UnknownStop};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -24,23 +26,27 @@ pub fn run(args: Args, global: &Global) -> Result<()> {
     let date = args
         .date
         .unwrap_or_else(|| jiff::ZonedDateTime::now().date());
-    let departures = schedule.departures(&args.stop, date)?;
+    let departures = schedule.departures(&args.stop, date);
+    let departures = departures.map_err(|error| match error.is::<UnknownStop>() {
+        true => Error::config(Plain(error).to_string()).into(),
+        false => error,
+    })?;
     if departures.is_empty() {
         let feed = schedule.feed(schedule.find_stops(&args.stop)?[0].0)?;
         let (name, service) = (feed.name(), feed.info.service);
-        eprintln!("no departures on {date}; the feed {name} covers {service}");
+        global.inform(format!(
+            "no departures on {date}; the feed {name} covers {service}"
+        ));
     }
-    let mut out = BufWriter::with_capacity(1 << 16, std::io::stdout().lock());
     if global.json {
-        out.write_all(&serde_json::to_vec(&departures)?)?;
-        writeln!(out)?;
+        output::print_json(&departures)?;
     } else if !departures.is_empty() {
-        print_table(&departures, &mut out)?;
+        output::print(|out| print_table(&departures, out))?;
     }
-    Ok(out.flush()?)
+    Ok(())
 }
 
-fn print_table(departures: &[Departure], out: &mut impl Write) -> Result<()> {
+fn print_table(departures: &[Departure], out: &mut impl Write) -> io::Result<()> {
     // The offset matters only where clocks change, or stops lie in different zones.
     let offset = departures[0].time.offset();
     let format = match departures.iter().all(|it| it.time.offset() == offset) {
@@ -70,11 +76,7 @@ fn print_table(departures: &[Departure], out: &mut impl Write) -> Result<()> {
             line.extend(std::iter::repeat_n(' ', padding));
         }
         line.push_str(row[5]);
-        // A feed's text must not steer the terminal.
-        if line.contains(char::is_control) {
-            line = line.replace(char::is_control, " ");
-        }
-        writeln!(out, "{line}")?;
+        writeln!(out, "{}", Plain(&line))?;
     }
     Ok(())
 }

@@ -61,7 +61,7 @@ impl Output {
 
     fn send(&self, message: Message) -> io::Result<()> {
         let sent = self.0.send(message);
-        sent.map_err(|_| io::ErrorKind::BrokenPipe.into())
+        sent.map_err(|_| io::Error::other("the zip could not be written"))
     }
 }
 
