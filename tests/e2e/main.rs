@@ -1,5 +1,6 @@
 //! Tests that drive the binary and need nothing outside this repository.
 
+mod engine;
 #[path = "../support/mod.rs"]
 mod support;
 #[path = "../support/timetable.rs"]

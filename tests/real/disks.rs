@@ -20,24 +20,46 @@ const RESTART: &str = "echo other > boot_id; mount --bind boot_id /proc/sys/kern
 
 pub fn trials() -> Vec<Trial> {
     vec![
-        trial("disks::a_full_disk_at_any_point_needs_no_manual_step", &[OWN_MOUNTS], full_disk),
-        trial("disks::a_power_cut_needs_no_manual_step", &[LOOP_DEVICES], power_cut),
-        trial("disks::unsynced_outputs_are_verified_after_a_restart", &[OWN_MOUNTS], restart),
-        trial("disks::nothing_to_do_opens_no_stamp_input_or_output", &[Need::Program("strace")], idle_calls),
+        trial(
+            "disks::a_full_disk_at_any_point_needs_no_manual_step",
+            &[OWN_MOUNTS],
+            full_disk,
+        ),
+        trial(
+            "disks::a_power_cut_needs_no_manual_step",
+            &[LOOP_DEVICES],
+            power_cut,
+        ),
+        trial(
+            "disks::unsynced_outputs_are_verified_after_a_restart",
+            &[OWN_MOUNTS],
+            restart,
+        ),
+        trial(
+            "disks::nothing_to_do_opens_no_stamp_input_or_output",
+            &[Need::Program("strace")],
+            idle_calls,
+        ),
     ]
 }
 
 /// A project in `clean` that is built from nothing, to compare with.
 fn space() -> Space {
     let space = Space::new();
-    space.write("seed", "new\n").write("clean/import.toml", PROJECT).build(&["-C", "clean"]);
+    space
+        .write("seed", "new\n")
+        .write("clean/import.toml", PROJECT)
+        .build(&["-C", "clean"]);
     space
 }
 
 #[track_caller]
 fn unshared(space: &Space, flags: &str, script: &str) -> Run {
     let mut command = Command::new("unshare");
-    command.args([flags, "bash", "-euc", script]).env("M", BINARY).current_dir(space.root());
+    command
+        .args([flags, "bash", "-euc", script])
+        .env("M", BINARY)
+        .current_dir(space.root());
     Run::of(&mut command).success()
 }
 
@@ -55,7 +77,10 @@ fn full_disk() {
             cmp data/all/f ../clean/data/all/f
             [ -z "$(find data -name '.mimport-*')" ]
         done"#;
-    unshared(&space(), "-rm", script).prints("exit 1").prints("exit 0").says("No space left on device");
+    unshared(&space(), "-rm", script)
+        .prints("exit 1")
+        .prints("exit 0")
+        .says("No space left on device");
 }
 
 /// A copy of a mounted image holds what has reached the disk, and nothing else.
@@ -78,28 +103,57 @@ fn power_cut() {
             umount disk
         done"#
     );
-    unshared(&space(), "-m", &script).prints("cut-0 lost data").prints("cut-3 lost data");
+    unshared(&space(), "-m", &script)
+        .prints("cut-0 lost data")
+        .prints("cut-3 lost data");
 }
 
 /// A second write to a mapped page changes no metadata, as if the first had never reached the disk.
 fn restart() {
     let space = space();
-    let file = std::fs::File::options().read(true).write(true).open(space.path("clean/data/all/f")).unwrap();
+    let file = std::fs::File::options()
+        .read(true)
+        .write(true)
+        .open(space.path("clean/data/all/f"))
+        .unwrap();
     // SAFETY: nothing else changes or shortens this file while the map is written to.
     let mut map = unsafe { memmap2::MmapMut::map_mut(&file) }.unwrap();
     map[0] = b'n';
     assert!(space.build(&["-C", "clean"]).is_empty());
     map[0] = 0;
-    assert_eq!(unshared(&space, "-rm", &format!("{RESTART}; \"$M\" build --json -C clean")).nodes("ran"), ["all"]);
+    assert_eq!(
+        unshared(
+            &space,
+            "-rm",
+            &format!("{RESTART}; \"$M\" build --json -C clean")
+        )
+        .nodes("ran"),
+        ["all"]
+    );
     assert!(space.read("clean/data/all/f").starts_with("new"));
 }
 
 fn idle_calls() {
     let space = space();
     let mut strace = Command::new("strace");
-    strace.args(["-f", "-e", "trace=%file", BINARY, "build", "-C", "clean"]).current_dir(space.root());
+    strace
+        .args(["-f", "-e", "trace=%file", BINARY, "build", "-C", "clean"])
+        .current_dir(space.root());
     let calls = Run::of(&mut strace).success().says("index/rules/a").stderr;
-    let is_data = |line: &&str| ["seed", "/f\"", ".finished"].iter().any(|name| line.contains(name));
-    assert_eq!(calls.lines().filter(|line| line.contains("open")).find(is_data), None);
-    assert!(!calls.contains("1.finished") && !calls.contains("unlink"), "{calls}");
+    let is_data = |line: &&str| {
+        ["seed", "/f\"", ".finished"]
+            .iter()
+            .any(|name| line.contains(name))
+    };
+    assert_eq!(
+        calls
+            .lines()
+            .filter(|line| line.contains("open"))
+            .find(is_data),
+        None
+    );
+    assert!(
+        !calls.contains("1.finished") && !calls.contains("unlink"),
+        "{calls}"
+    );
 }

@@ -1,7 +1,9 @@
 //! Tests that need real data or an outside tool.
 
+mod disks;
 mod gtfs;
 mod needs;
+mod osrm;
 #[path = "../support/mod.rs"]
 mod support;
 #[path = "../support/timetable.rs"]
@@ -10,7 +12,7 @@ mod timetable;
 use libtest_mimic::{Arguments, Trial};
 
 fn main() {
-    let groups: Vec<Vec<Trial>> = vec![gtfs::trials()];
+    let groups: Vec<Vec<Trial>> = vec![disks::trials(), osrm::trials(), gtfs::trials()];
     let trials = groups.into_iter().flatten().collect();
     libtest_mimic::run(&Arguments::from_args(), trials).exit();
 }

@@ -3,9 +3,12 @@
 // Each test binary uses its own part of this module.
 #![allow(dead_code)]
 
+use std::collections::BTreeMap;
 use std::fs;
+use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
-use std::process::{Command, Output, Stdio};
+use std::process::{Child, Command, Output, Stdio};
+use std::time::{Duration, Instant};
 
 use serde_json::Value;
 use tempfile::TempDir;
@@ -15,6 +18,34 @@ pub const BINARY: &str = env!("CARGO_BIN_EXE_mimport");
 /// A file or folder of this repository.
 pub fn repository(path: &str) -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join(path)
+}
+
+/// Settings for a property test that draws the same cases every time.
+pub fn seeded(cases: u32) -> proptest::test_runner::Config {
+    proptest::test_runner::Config {
+        rng_seed: proptest::test_runner::RngSeed::Fixed(1),
+        failure_persistence: None,
+        max_shrink_time: 20_000,
+        ..proptest::test_runner::Config::with_cases(cases)
+    }
+}
+
+#[track_caller]
+pub fn eventually(what: &str, mut holds: impl FnMut() -> bool) {
+    let start = Instant::now();
+    while !holds() {
+        assert!(
+            start.elapsed() < Duration::from_secs(30),
+            "waited in vain until {what}"
+        );
+        std::thread::sleep(Duration::from_millis(5));
+    }
+}
+
+/// Whether the process with this number exists and is no zombie.
+pub fn is_alive(process: &str) -> bool {
+    fs::read_to_string(format!("/proc/{}/stat", process.trim()))
+        .is_ok_and(|stat| !stat.contains(") Z "))
 }
 
 pub struct Space {
@@ -47,6 +78,46 @@ impl Space {
         fs::create_dir_all(path.parent().unwrap()).unwrap();
         fs::write(path, content).unwrap();
         self
+    }
+
+    /// Writes an executable shell script.
+    pub fn script(&self, path: &str, body: &str) -> &Self {
+        self.write(path, format!("#!/bin/sh\n{body}\n"));
+        fs::set_permissions(self.path(path), fs::Permissions::from_mode(0o755)).unwrap();
+        self
+    }
+
+    /// Every file below a folder, by its path in there.
+    pub fn tree(&self, folder: &str) -> BTreeMap<String, Vec<u8>> {
+        let top = self.path(folder);
+        let files = walkdir::WalkDir::new(&top)
+            .into_iter()
+            .flatten()
+            .filter(|entry| entry.file_type().is_file());
+        let name = |path: &Path| path.strip_prefix(&top).unwrap().display().to_string();
+        files
+            .map(|file| (name(file.path()), fs::read(file.path()).unwrap()))
+            .collect()
+    }
+
+    /// The temporary files and folders that are still there.
+    pub fn leftovers(&self) -> Vec<String> {
+        let paths = walkdir::WalkDir::new(self.root())
+            .into_iter()
+            .flatten()
+            .map(|entry| entry.path().display().to_string());
+        paths
+            .filter(|path| path.contains("/.mimport-") || path.contains("/.mimport/running"))
+            .collect()
+    }
+
+    /// The content of a file, once it holds a whole line.
+    #[track_caller]
+    pub fn await_file(&self, path: &str) -> String {
+        eventually(path, || {
+            fs::read_to_string(self.path(path)).is_ok_and(|text| text.ends_with('\n'))
+        });
+        self.read(path)
     }
 
     /// Copies a file, or a folder with all below it, to `to`.
@@ -92,6 +163,14 @@ impl Space {
         command.args(args).current_dir(self.root());
         command.stdin(Stdio::null());
         command
+    }
+
+    pub fn spawn(&self, args: &[&str]) -> Child {
+        self.command(args)
+            .stdout(Stdio::piped())
+            .stderr(Stdio::piped())
+            .spawn()
+            .unwrap()
     }
 
     pub fn run(&self, args: &[&str]) -> Run {
@@ -165,6 +244,20 @@ impl Run {
     #[track_caller]
     pub fn json(&self) -> Value {
         serde_json::from_str(&self.stdout).unwrap_or_else(|error| panic!("{error}: {self:#?}"))
+    }
+
+    /// One node's entry in `plan --json` or `build --json`.
+    #[track_caller]
+    pub fn node(&self, name: &str) -> Value {
+        let json = self.json();
+        let entry = json["nodes"]
+            .as_array()
+            .unwrap()
+            .iter()
+            .find(|node| node["name"] == name);
+        entry
+            .unwrap_or_else(|| panic!("no {name} in {json}"))
+            .clone()
     }
 
     /// The sorted names of the nodes in `state`, from `plan --json` or `build --json`.

@@ -4,17 +4,25 @@ use super::{NOTHING, reasons};
 use crate::support::Space;
 
 fn rows(file: &str, content: impl AsRef<[u8]>) -> Space {
-    let space = Space::with_config(&format!("rules.r = {{ each = '{file}', out = 'v', run = 'printf %s {{item.Zoom}} > {{out}}' }}"));
+    let space = Space::with_config(&format!(
+        "rules.r = {{ each = '{file}', out = 'v', run = 'printf %s {{item.Zoom}} > {{out}}' }}"
+    ));
     space.write(file, content);
     space
 }
 
 #[test]
 fn lists_as_people_save_them_give_the_same_items() {
-    let utf16: Vec<u8> = "\u{feff}name\tzoom\r\nZürich\t9\r\nb\t\r\n".encode_utf16().flat_map(u16::to_le_bytes).collect();
+    let utf16: Vec<u8> = "\u{feff}name\tzoom\r\nZürich\t9\r\nb\t\r\n"
+        .encode_utf16()
+        .flat_map(u16::to_le_bytes)
+        .collect();
     let forms = [
         ("l.csv", "name,zoom\nZürich,9\nb,\n".into()),
-        ("l.csv", "\u{feff}ZOOM ; Name\r\n9 ; Zürich\r\n;\r\n\r\n;b".into()),
+        (
+            "l.csv",
+            "\u{feff}ZOOM ; Name\r\n9 ; Zürich\r\n;\r\n\r\n;b".into(),
+        ),
         ("l.csv", "My regions\n\nid,zoom\n\"Zürich\",9\nb\n".into()),
         ("l.tsv", utf16),
         ("l.json", r#"[{"name": "Zürich", "zoom": 9}, "b"]"#.into()),
@@ -22,7 +30,10 @@ fn lists_as_people_save_them_give_the_same_items() {
     for (file, content) in forms {
         let space = rows(file, content);
         assert_eq!(space.build(&[]), ["r/Zürich", "r/b"]);
-        assert_eq!((space.read("data/r/Zürich/v"), space.read("data/r/b/v")), ("9".into(), String::new()));
+        assert_eq!(
+            (space.read("data/r/Zürich/v"), space.read("data/r/b/v")),
+            ("9".into(), String::new())
+        );
     }
 }
 
@@ -36,7 +47,10 @@ fn a_bad_list_is_refused_with_its_line() {
         (b"name,zom\na,1\n", "did you mean `zom`?"),
     ];
     for (content, message) in cases {
-        rows("l.csv", content).run(&["build"]).exits(2).says(message);
+        rows("l.csv", content)
+            .run(&["build"])
+            .exits(2)
+            .says(message);
     }
 }
 
@@ -61,21 +75,56 @@ fn globs_name_their_items_and_the_path_always_counts() {
         rules.heir = { each = "@one", out = "name", run = "echo {item} > {out}" }
         "#,
     );
-    for file in ["feeds/a.zip", "feeds/b.c.zip", "raw/st-gallen-1.png", "raw/st-gallen-2.png"] {
+    for file in [
+        "feeds/a.zip",
+        "feeds/b.c.zip",
+        "raw/st-gallen-1.png",
+        "raw/st-gallen-2.png",
+    ] {
         space.write(file, "");
     }
-    let all = ["heir/a", "heir/b.c", "input/a", "input/raw", "one/a", "one/b.c", "set/st-gallen", "span/aw/st-gallen"];
+    let all = [
+        "heir/a",
+        "heir/b.c",
+        "input/a",
+        "input/raw",
+        "one/a",
+        "one/b.c",
+        "set/st-gallen",
+        "span/aw/st-gallen",
+    ];
     assert_eq!(space.build(&[]), all);
-    assert_eq!(space.read("data/set/st-gallen/in"), "raw/st-gallen-1.png raw/st-gallen-2.png\n");
+    assert_eq!(
+        space.read("data/set/st-gallen/in"),
+        "raw/st-gallen-1.png raw/st-gallen-2.png\n"
+    );
     space.write("feeds/a.zip", "new");
     assert_eq!(space.build(&[]), ["input/a", "one/a"]);
     space.write("other/a.tar", "");
-    space.run(&["build", "--set", "inputs.listed=['feeds/a.zip', 'other/a.tar']"]).exits(2).says("feeds/a.zip and other/a.tar");
+    space
+        .run(&[
+            "build",
+            "--set",
+            "inputs.listed=['feeds/a.zip', 'other/a.tar']",
+        ])
+        .exits(2)
+        .says("feeds/a.zip and other/a.tar");
 }
 
 #[test]
 fn any_text_is_a_name_and_stays_inside_the_rules_folder() {
-    let names = ["../up", "a/b", "50%", ".hidden", "x.finished", "x", "a b*?", "@a:b", "-rf", "line\nbreak"];
+    let names = [
+        "../up",
+        "a/b",
+        "50%",
+        ".hidden",
+        "x.finished",
+        "x",
+        "a b*?",
+        "@a:b",
+        "-rf",
+        "line\nbreak",
+    ];
     let space = Space::with_config(
         r#"
         rules.a = { each = "names.json", out = "{item}.txt", run = "printf %s {item} > {out}" }
@@ -84,7 +133,18 @@ fn any_text_is_a_name_and_stays_inside_the_rules_folder() {
     );
     space.write("names.json", serde_json::to_string(&names).unwrap());
     assert_eq!(space.build(&[]).len(), 2 * names.len());
-    let folders = ["%2E.%2Fup", "a%2Fb", "50%25", "%2Ehidden", "x%2Efinished", "x", "a b*?", "@a:b", "-rf", "line%0Abreak"];
+    let folders = [
+        "%2E.%2Fup",
+        "a%2Fb",
+        "50%25",
+        "%2Ehidden",
+        "x%2Efinished",
+        "x",
+        "a b*?",
+        "@a:b",
+        "-rf",
+        "line%0Abreak",
+    ];
     for (name, folder) in names.iter().zip(folders) {
         assert_eq!(space.read(&format!("data/b/{folder}/name")), *name);
     }
@@ -107,7 +167,10 @@ fn items_can_override_and_be_skipped_and_an_empty_field_unsets_its_key() {
         "#,
     );
     assert_eq!(space.build(&["-j4"]), ["r/a", "r/b", "r/c"]);
-    assert_eq!(["a", "b", "c"].map(|item| space.read(&format!("data/r/{item}/v"))), ["2|x|y z|", "1||", "own\n"]);
+    assert_eq!(
+        ["a", "b", "c"].map(|item| space.read(&format!("data/r/{item}/v"))),
+        ["2|x|y z|", "1||", "own\n"]
+    );
 }
 
 #[test]
@@ -126,24 +189,45 @@ fn the_graph_grows_from_what_a_node_makes() {
     space.write("words", "a b");
     let plan = space.run(&["plan", "--json"]).success();
     assert_eq!(plan.nodes("maybe-stale"), ["heir", "row", "upper"]);
-    assert_eq!(space.build(&["heir/B"]), ["heir/B", "list", "row/B", "split", "upper/a", "upper/b"]);
+    assert_eq!(
+        space.build(&["heir/B"]),
+        ["heir/B", "list", "row/B", "split", "upper/a", "upper/b"]
+    );
     assert_eq!(space.build(&[]), ["heir/A", "join", "pick/A", "row/A"]);
-    assert_eq!(space.run(&["plan", "--json"]).success().nodes("fresh").len(), 10);
+    assert_eq!(
+        space
+            .run(&["plan", "--json"])
+            .success()
+            .nodes("fresh")
+            .len(),
+        10
+    );
 
     space.write("words", "a c");
-    assert_eq!(space.build(&[]), ["heir/C", "join", "list", "row/C", "split", "upper/c"]);
+    assert_eq!(
+        space.build(&[]),
+        ["heir/C", "join", "list", "row/C", "split", "upper/c"]
+    );
     assert_eq!(space.read("data/join/all"), "AA\nCC\n");
     space.run(&["build", "row/B"]).exits(2).says("no item `B`");
 
-    let broken = space.run(&["build", "--json", "--set", "rules.split.run='false'"]).exits(1);
-    assert_eq!(broken.nodes("blocked"), ["heir", "join", "list", "pick/A", "row", "upper"]);
+    let broken = space
+        .run(&["build", "--json", "--set", "rules.split.run='false'"])
+        .exits(1);
+    assert_eq!(
+        broken.nodes("blocked"),
+        ["heir", "join", "list", "pick/A", "row", "upper"]
+    );
 }
 
 #[test]
 fn a_rule_can_gain_and_lose_its_items() {
     let space = Space::with_config("rules.r.run = 'touch {out}/a'");
     space.build(&[]);
-    assert_eq!(space.build(&["--set", "rules.r.each=['a', 'b']"]), ["r/a", "r/b"]);
+    assert_eq!(
+        space.build(&["--set", "rules.r.each=['a', 'b']"]),
+        ["r/a", "r/b"]
+    );
     assert!(space.exists("data/r/a/a") && !space.exists("data/r.finished"));
     assert_eq!(space.build(&[]), ["r"]);
     assert_eq!(Vec::from_iter(space.tree("data/r").into_keys()), ["a"]);

@@ -49,5 +49,13 @@ fn built_chain() -> Space {
 fn reasons(space: &Space, node: &str) -> Vec<String> {
     let entry = space.run(&["plan", "--json", node]).success().node(node);
     let reasons = entry["reasons"].as_array().unwrap().iter();
-    reasons.map(|reason| format!("{} {}", reason["kind"].as_str().unwrap(), reason["subject"].as_str().unwrap())).collect()
+    reasons
+        .map(|reason| {
+            format!(
+                "{} {}",
+                reason["kind"].as_str().unwrap(),
+                reason["subject"].as_str().unwrap()
+            )
+        })
+        .collect()
 }

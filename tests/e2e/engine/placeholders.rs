@@ -25,22 +25,44 @@ const SPELLINGS: &[&str] = &[
 fn every_spelling_gives(values: &[String]) {
     let mut config = String::new();
     for (number, run) in SPELLINGS.iter().enumerate() {
-        config += &format!("rules.r{number} = {{ each = 'v.json', out = 'v', run = {} }}\n", json!(run));
+        config += &format!(
+            "rules.r{number} = {{ each = 'v.json', out = 'v', run = {} }}\n",
+            json!(run)
+        );
     }
     config += "rules.argv = { each = 'v.json', out = 'v', run = ['sh', '-c', 'printf %s \"$0\" > \"$1\"', '{item.v}', '{out}'] }";
     let space = Space::with_config(&config);
-    let items: Vec<_> = values.iter().enumerate().map(|(number, value)| json!({"name": number, "v": value})).collect();
+    let items: Vec<_> = values
+        .iter()
+        .enumerate()
+        .map(|(number, value)| json!({"name": number, "v": value}))
+        .collect();
     space.write("v.json", json!(items).to_string());
     for node in space.build(&[]) {
         let number: usize = node.split_once('/').unwrap().1.parse().unwrap();
-        assert_eq!(space.read(&format!("data/{node}/v")), values[number], "{node}");
+        assert_eq!(
+            space.read(&format!("data/{node}/v")),
+            values[number],
+            "{node}"
+        );
     }
     assert!(!space.exists("ran"));
 }
 
 #[test]
 fn a_value_reaches_the_program_as_the_same_text() {
-    let values = ["", "a  b", "*", "$(touch ran)", "`touch ran`", "'; touch ran; '", "\"; touch ran; \"", "\\", "a\nEND\ntouch ran", "{out} ${HOME} ~ !!"];
+    let values = [
+        "",
+        "a  b",
+        "*",
+        "$(touch ran)",
+        "`touch ran`",
+        "'; touch ran; '",
+        "\"; touch ran; \"",
+        "\\",
+        "a\nEND\ntouch ran",
+        "{out} ${HOME} ~ !!",
+    ];
     every_spelling_gives(&values.map(String::from));
 }
 
@@ -68,7 +90,10 @@ fn shell_arithmetic_takes_only_integers() {
     for script in scripts {
         let space = Space::with_config(&format!("vars.n = '1'\nrules.r.run = '{script}'"));
         space.build(&[]);
-        space.run(&["build", "--set", "vars.n=HOME[$(touch ran)]"]).exits(1).says("not an integer");
+        space
+            .run(&["build", "--set", "vars.n=HOME[$(touch ran)]"])
+            .exits(1)
+            .says("not an integer");
         assert!(!space.exists("ran"), "{script}");
     }
 }
@@ -90,13 +115,18 @@ fn lists_are_words_when_bare_and_other_braces_stay() {
         "#,
     );
     space.build(&[]);
-    assert_eq!(space.read("data/shell/v"), "<a b><c><a b c><-xa b c><{out}><own><x><y><{\"a\":}>k\n");
+    assert_eq!(
+        space.read("data/shell/v"),
+        "<a b><c><a b c><-xa b c><{out}><own><x><y><{\"a\":}>k\n"
+    );
     assert_eq!(space.read("data/argv/v"), "<a b><c><-xa b><-xc><7>");
 }
 
 #[test]
 fn thousands_of_paths_and_one_that_looks_like_an_option() {
-    let space = Space::with_config("rules.r = { in = ['-n', 'many/*'], out = 'v', run = 'cat {in} | wc -c > {out}' }");
+    let space = Space::with_config(
+        "rules.r = { in = ['-n', 'many/*'], out = 'v', run = 'cat {in} | wc -c > {out}' }",
+    );
     space.write("-n", "1");
     (0..3000).for_each(|number| _ = space.write(&format!("many/{number:060}"), "1"));
     space.build(&[]);
@@ -105,17 +135,23 @@ fn thousands_of_paths_and_one_that_looks_like_an_option() {
 
 #[test]
 fn places_and_today() {
-    let space = Space::with_config("rules.r = { each = ['a'], out = 'v', run = 'echo {dest} {root} {today} $(dirname {dir}) > {out}' }");
+    let space = Space::with_config(
+        "rules.r = { each = ['a'], out = 'v', run = 'echo {dest} {root} {today} $(dirname {dir}) > {out}' }",
+    );
     space.build(&[]);
     let today = jiff::ZonedDateTime::now().date().to_string();
     let root = space.root().canonicalize().unwrap();
-    assert_eq!(space.read("data/r/a/v"), format!("data/r/a {} {today} data/r\n", root.display()));
+    assert_eq!(
+        space.read("data/r/a/v"),
+        format!("data/r/a {} {today} data/r\n", root.display())
+    );
     assert_eq!(space.read_json("data/r/a.finished")["rule"]["today"], today);
 }
 
 #[test]
 fn previous_is_given_only_for_additions_and_expiry() {
-    let space = Space::with_config("rules.r = { in = 'in', out = 'v', run = 'echo {previous} > {out}' }");
+    let space =
+        Space::with_config("rules.r = { in = 'in', out = 'v', run = 'echo {previous} > {out}' }");
     let previous = |arguments: &[&str]| {
         assert_eq!(space.build(arguments), ["r"]);
         space.read("data/r/v")
@@ -134,7 +170,8 @@ fn previous_is_given_only_for_additions_and_expiry() {
 
 #[test]
 fn state_outlasts_a_failure_and_never_counts() {
-    let space = Space::with_config("rules.r.run = 'echo x >> {state}/n; [ $(wc -l < {state}/n) = 2 ]'");
+    let space =
+        Space::with_config("rules.r.run = 'echo x >> {state}/n; [ $(wc -l < {state}/n) = 2 ]'");
     space.run(&["build"]).exits(1);
     assert_eq!(space.build(&[]), ["r"]);
     space.write("data/.mimport/state/r/n", "other");

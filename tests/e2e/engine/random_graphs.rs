@@ -35,8 +35,18 @@ enum Change {
 }
 
 fn rule() -> impl Strategy<Value = Rule> {
-    (prop::collection::vec(any::<Index>(), 1..4), 1..4usize, any::<bool>(), any::<bool>())
-        .prop_map(|(inputs, lines, has_out, has_items)| Rule { inputs, lines, has_out, has_items })
+    (
+        prop::collection::vec(any::<Index>(), 1..4),
+        1..4usize,
+        any::<bool>(),
+        any::<bool>(),
+    )
+        .prop_map(|(inputs, lines, has_out, has_items)| Rule {
+            inputs,
+            lines,
+            has_out,
+            has_items,
+        })
 }
 
 fn change() -> impl Strategy<Value = Change> {
@@ -60,14 +70,20 @@ struct World {
 
 impl World {
     fn node(&self, rule: usize) -> String {
-        format!("r{rule}{}", if self.rules[rule].has_items { "/x" } else { "" })
+        format!(
+            "r{rule}{}",
+            if self.rules[rule].has_items { "/x" } else { "" }
+        )
     }
 
     /// Each input's reference and path.
     fn inputs(&self, rule: usize) -> Vec<(String, String)> {
         let input = |index: &Index| match index.index(SOURCES + rule) {
             source @ 0..SOURCES => (format!("s{source}"), format!("s{source}")),
-            other => (format!("@r{}:f", other - SOURCES), format!("data/{}/f", self.node(other - SOURCES))),
+            other => (
+                format!("@r{}:f", other - SOURCES),
+                format!("data/{}/f", self.node(other - SOURCES)),
+            ),
         };
         self.rules[rule].inputs.iter().map(input).collect()
     }
@@ -75,9 +91,18 @@ impl World {
     fn write_config(&self) {
         let mut config = String::new();
         for (number, rule) in self.rules.iter().enumerate() {
-            let references: Vec<String> = self.inputs(number).into_iter().map(|(reference, _)| reference).collect();
-            let run = format!("sort {{in}} | sed -n 1,{}p > {{dir}}/f; [ ! -e fail{number} ]", rule.lines);
-            config += &format!("[rules.r{number}]\nin = {references:?}\nrun = '{run}'\ntools = '!fail{number}'\n");
+            let references: Vec<String> = self
+                .inputs(number)
+                .into_iter()
+                .map(|(reference, _)| reference)
+                .collect();
+            let run = format!(
+                "sort {{in}} | sed -n 1,{}p > {{dir}}/f; [ ! -e fail{number} ]",
+                rule.lines
+            );
+            config += &format!(
+                "[rules.r{number}]\nin = {references:?}\nrun = '{run}'\ntools = '!fail{number}'\n"
+            );
             config += if rule.has_out { "out = 'f'\n" } else { "" };
             config += if rule.has_items { "each = ['x']\n" } else { "" };
         }
@@ -92,14 +117,24 @@ impl World {
     /// now, and its output as it was.
     fn was_current(&self, rule: usize, before: &BTreeMap<String, Vec<u8>>) -> bool {
         let node = self.node(rule);
-        let Some(stamp) = before.get(&format!("{node}.finished")) else { return false };
+        let Some(stamp) = before.get(&format!("{node}.finished")) else {
+            return false;
+        };
         let stamp: serde_json::Value = serde_json::from_slice(stamp).unwrap();
         let fits = |recorded: &serde_json::Value, bytes: Option<&Vec<u8>>| {
-            bytes.is_some_and(|bytes| recorded["head"] == format!("{:032x}", xxhash_rust::xxh3::xxh3_128(bytes)))
+            bytes.is_some_and(|bytes| {
+                recorded["head"] == format!("{:032x}", xxhash_rust::xxh3::xxh3_128(bytes))
+            })
         };
-        stamp["rule"]["run"].as_str().unwrap().contains(&format!("1,{}p", self.rules[rule].lines))
+        stamp["rule"]["run"]
+            .as_str()
+            .unwrap()
+            .contains(&format!("1,{}p", self.rules[rule].lines))
             && fits(&stamp["outputs"]["f"], before.get(&format!("{node}/f")))
-            && self.inputs(rule).iter().all(|(_, path)| fits(&stamp["inputs"][path], self.content(path).as_ref()))
+            && self
+                .inputs(rule)
+                .iter()
+                .all(|(_, path)| fits(&stamp["inputs"][path], self.content(path).as_ref()))
     }
 
     fn build_and_check(&self) {
@@ -107,14 +142,30 @@ impl World {
         self.space.run(&["clean", "--orphans"]).success();
         let before = self.space.tree("data");
         let ran = self.space.build(&[]);
-        let fresh = World { space: Space::new(), rules: self.rules.clone() };
+        let fresh = World {
+            space: Space::new(),
+            rules: self.rules.clone(),
+        };
         fresh.write_config();
-        (0..SOURCES).for_each(|source| _ = fresh.space.copy(&self.space.path(&format!("s{source}")), &format!("s{source}")));
+        (0..SOURCES).for_each(|source| {
+            _ = fresh.space.copy(
+                &self.space.path(&format!("s{source}")),
+                &format!("s{source}"),
+            )
+        });
         fresh.space.build(&[]);
         for rule in 0..self.rules.len() {
             let (node, folder) = (self.node(rule), format!("data/{}", self.node(rule)));
-            assert_eq!(self.space.tree(&folder), fresh.space.tree(&folder), "{node}");
-            assert_eq!(ran.contains(&node), !self.was_current(rule, &before), "{node}");
+            assert_eq!(
+                self.space.tree(&folder),
+                fresh.space.tree(&folder),
+                "{node}"
+            );
+            assert_eq!(
+                ran.contains(&node),
+                !self.was_current(rule, &before),
+                "{node}"
+            );
         }
         assert_eq!(self.space.leftovers(), super::NOTHING);
     }
@@ -123,20 +174,40 @@ impl World {
         let (space, count) = (&self.space, self.rules.len());
         let existing = |path: String| Some(path).filter(|path| space.exists(path));
         match change {
-            Change::Edit(source, content) => _ = space.write(&format!("s{}", source.index(SOURCES)), format!("{content}\n")),
+            Change::Edit(source, content) => {
+                _ = space.write(
+                    &format!("s{}", source.index(SOURCES)),
+                    format!("{content}\n"),
+                )
+            }
             Change::Reword(rule, lines) => {
                 self.rules[rule.index(count)].lines = *lines;
                 self.write_config();
             }
             Change::Fail(rule) => {
                 let flag = format!("fail{}", rule.index(count));
-                assert!(matches!(space.write(&flag, "").run(&["build"]).code, Some(0 | 1)));
+                assert!(matches!(
+                    space.write(&flag, "").run(&["build"]).code,
+                    Some(0 | 1)
+                ));
                 space.remove(&flag);
             }
-            Change::Clean(rule) => _ = space.run(&["clean", &format!("r{}", rule.index(count))]).success(),
-            Change::DamageOutput(rule) => _ = existing(format!("data/{}/f", self.node(rule.index(count)))).map(|path| space.write(&path, "9\n")),
-            Change::DeleteStamp(rule) => _ = existing(format!("data/{}.finished", self.node(rule.index(count)))).map(|path| space.remove(&path)),
-            Change::DeleteIndex => _ = existing("data/.mimport/index".into()).map(|path| space.remove(&path)),
+            Change::Clean(rule) => {
+                _ = space
+                    .run(&["clean", &format!("r{}", rule.index(count))])
+                    .success()
+            }
+            Change::DamageOutput(rule) => {
+                _ = existing(format!("data/{}/f", self.node(rule.index(count))))
+                    .map(|path| space.write(&path, "9\n"))
+            }
+            Change::DeleteStamp(rule) => {
+                _ = existing(format!("data/{}.finished", self.node(rule.index(count))))
+                    .map(|path| space.remove(&path))
+            }
+            Change::DeleteIndex => {
+                _ = existing("data/.mimport/index".into()).map(|path| space.remove(&path))
+            }
             Change::Kill(microseconds) => {
                 let mut child = space.spawn(&["build"]);
                 std::thread::sleep(Duration::from_micros(*microseconds));

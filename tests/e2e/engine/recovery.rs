@@ -45,11 +45,21 @@ fn a_nodes_group_ends_with_it() {
 
 #[test]
 fn a_second_build_waits_for_the_first() {
-    let space = Space::with_config("rules.r = { tools = '!go', run = 'echo x >> runs; until [ -e go ]; do sleep 0.02; done' }");
+    let space = Space::with_config(
+        "rules.r = { tools = '!go', run = 'echo x >> runs; until [ -e go ]; do sleep 0.02; done' }",
+    );
     let first = space.spawn(&["build"]);
     space.await_file("runs");
-    let mut second = space.command(&["build"]).stderr(std::fs::File::create(space.path("said")).unwrap()).spawn().unwrap();
-    assert!(space.await_file("said").contains("waiting for another mimport"));
+    let mut second = space
+        .command(&["build"])
+        .stderr(std::fs::File::create(space.path("said")).unwrap())
+        .spawn()
+        .unwrap();
+    assert!(
+        space
+            .await_file("said")
+            .contains("waiting for another mimport")
+    );
     space.run(&["plan"]).success();
     space.write("go", "");
     Run::from(first.wait_with_output().unwrap()).success();
@@ -71,10 +81,21 @@ fn a_crash_at_any_point_of_a_commit_is_completed_or_undone() {
     for (point, is_completed) in points {
         for space in [chain(), built_chain()] {
             space.write("a.txt", "1\n2\n");
-            assert_eq!(Run::of(space.command(&["build"]).env("MIMPORT_CRASH_AT", point)).code, None);
-            let expected = if is_completed { &["count", "last"][..] } else { &["copy", "count", "last"] };
+            assert_eq!(
+                Run::of(space.command(&["build"]).env("MIMPORT_CRASH_AT", point)).code,
+                None
+            );
+            let expected = if is_completed {
+                &["count", "last"][..]
+            } else {
+                &["copy", "count", "last"]
+            };
             assert_eq!(space.build(&[]), expected, "{point}");
-            assert_eq!((space.read("data/last/n"), space.leftovers()), ("2\n".into(), vec![]), "{point}");
+            assert_eq!(
+                (space.read("data/last/n"), space.leftovers()),
+                ("2\n".into(), vec![]),
+                "{point}"
+            );
         }
     }
 }
@@ -86,7 +107,10 @@ fn a_commit_whose_files_were_lost_needs_no_manual_step() {
     for point in ["after-staging-stamp", "after-swap", "after-stamp"] {
         let space = chain();
         Run::of(space.command(&["build"]).env("MIMPORT_CRASH_AT", point));
-        space.tree("data").keys().for_each(|name| _ = space.write(&format!("data/{name}"), ""));
+        space
+            .tree("data")
+            .keys()
+            .for_each(|name| _ = space.write(&format!("data/{name}"), ""));
         assert_eq!(space.build(&[]), ["copy", "count", "last"], "{point}");
         assert_eq!(space.read("data/last/n"), "1\n");
     }
@@ -101,7 +125,13 @@ fn kill_9_at_random_moments_loses_no_finished_node() {
         rules.all = { in = "@b:*", out = "f", run = "cat {in} > {out}" }
         "#,
     );
-    space.write("rows.csv", format!("name\n{}", (0..20).map(|item| format!("{item}\n")).collect::<String>()));
+    space.write(
+        "rows.csv",
+        format!(
+            "name\n{}",
+            (0..20).map(|item| format!("{item}\n")).collect::<String>()
+        ),
+    );
     let mut finished: Vec<String> = Vec::new();
     for round in 0..24u64 {
         if round % 8 == 0 {
@@ -112,10 +142,28 @@ fn kill_9_at_random_moments_loses_no_finished_node() {
         std::thread::sleep(Duration::from_micros(round * 37_337 % 60_000));
         child.kill().unwrap();
         let said = Run::from(child.wait_with_output().unwrap()).stderr;
-        assert!(!said.contains("failed") && finished.iter().all(|node| !said.contains(&format!("running {node}\n"))), "{said}");
-        finished.extend(said.lines().filter_map(|line| Some(line.strip_prefix("finished ")?.split_once(' ')?.0.to_owned())));
+        assert!(
+            !said.contains("failed")
+                && finished
+                    .iter()
+                    .all(|node| !said.contains(&format!("running {node}\n"))),
+            "{said}"
+        );
+        finished.extend(said.lines().filter_map(|line| {
+            Some(
+                line.strip_prefix("finished ")?
+                    .split_once(' ')?
+                    .0
+                    .to_owned(),
+            )
+        }));
     }
     assert!(space.build(&[]).iter().all(|node| !finished.contains(node)));
-    assert_eq!(space.read("data/all/f"), (0..20).map(|item| format!("{item}\nseed 16\n").repeat(2)).collect::<String>());
+    assert_eq!(
+        space.read("data/all/f"),
+        (0..20)
+            .map(|item| format!("{item}\nseed 16\n").repeat(2))
+            .collect::<String>()
+    );
     assert_eq!(space.leftovers(), NOTHING);
 }

@@ -18,7 +18,15 @@ const MAKERS: &str = r#"
 
 fn space_with(rule: &str) -> Space {
     let space = Space::with_config(&format!("{MAKERS}\n[rules.user]\n{rule}"));
-    for file in ["styles/day.css", "styles/.hidden", "styles/x/night.css", "areas/b.poly", "areas/a.poly", "areas/._a.poly", "m [1].pbf"] {
+    for file in [
+        "styles/day.css",
+        "styles/.hidden",
+        "styles/x/night.css",
+        "areas/b.poly",
+        "areas/a.poly",
+        "areas/._a.poly",
+        "m [1].pbf",
+    ] {
         space.write(file, file);
     }
     space
@@ -44,10 +52,15 @@ fn each_form_gives_its_paths() {
         ("@tile/c?", ""),
         ("@tile/b-1:sub", "data/tile/b-1/sub"),
         ("@tile/*-1:map.*", "data/tile/a-1/map.x data/tile/b-1/map.x"),
-        ("@tile/b-1:**/map.*", "data/tile/b-1/map.x data/tile/b-1/sub/map.y"),
+        (
+            "@tile/b-1:**/map.*",
+            "data/tile/b-1/map.x data/tile/b-1/sub/map.y",
+        ),
     ];
     for (reference, paths) in cases {
-        let space = space_with(&format!("in = '{reference}'\nout = 'seen'\nrun = 'echo {{in}} > {{out}}'"));
+        let space = space_with(&format!(
+            "in = '{reference}'\nout = 'seen'\nrun = 'echo {{in}} > {{out}}'"
+        ));
         space.build(&[]);
         assert_eq!(space.read("data/user/seen").trim(), paths, "{reference}");
         assert_eq!(space.build(&[]), NOTHING, "{reference}");
@@ -56,7 +69,9 @@ fn each_form_gives_its_paths() {
 
 #[test]
 fn only_the_items_and_files_referred_to_count() {
-    let space = space_with("each = ['a', 'b']\nin = '@tile/{item}-*'\nrun = 'true'\n[rules.part]\nin = '@tile:map.x'\nrun = 'true'");
+    let space = space_with(
+        "each = ['a', 'b']\nin = '@tile/{item}-*'\nrun = 'true'\n[rules.part]\nin = '@tile:map.x'\nrun = 'true'",
+    );
     space.build(&[]);
     space.write("a-2.txt", "new");
     assert_eq!(space.build(&[]), ["tile/a-2", "user/a"]);
@@ -73,20 +88,31 @@ fn a_folder_counts_with_all_below_it_through_links_but_without_the_output_folder
     assert_eq!(space.build(&[]), NOTHING);
     outside.write("f", "2");
     space.write("x/.y", "");
-    assert_eq!(reasons(&space, "all"), ["input-changed link/f", "input-added x/.y"]);
+    assert_eq!(
+        reasons(&space, "all"),
+        ["input-changed link/f", "input-added x/.y"]
+    );
 }
 
 #[test]
 fn an_optional_reference_never_hides_a_failure() {
-    let space = Space::with_config("rules.bad.run = 'false'\nrules.user = { in = '@bad?', run = 'true' }");
-    assert_eq!(space.run(&["build", "--json"]).exits(1).nodes("blocked"), ["user"]);
+    let space =
+        Space::with_config("rules.bad.run = 'false'\nrules.user = { in = '@bad?', run = 'true' }");
+    assert_eq!(
+        space.run(&["build", "--json"]).exits(1).nodes("blocked"),
+        ["user"]
+    );
 }
 
 #[test]
 fn a_file_that_a_node_did_not_make_fails_the_one_that_needs_it() {
     let space = space_with("in = '@named:onee'\nrun = 'true'");
     for _ in 0..2 {
-        space.run(&["build"]).exits(1).says("named did not make `onee`").says("did you mean `one`?");
+        space
+            .run(&["build"])
+            .exits(1)
+            .says("named did not make `onee`")
+            .says("did you mean `one`?");
     }
 }
 
@@ -107,8 +133,32 @@ fn start_from_assembles_a_tree_of_copies() {
         run = "echo more >> {dir}/map.x""#,
     );
     space.build(&[]);
-    let expected = ["all/a.poly", "css/.hidden", "css/day.css", "css/x/night.css", "deep/two", "gtfs/a-1.zip", "gtfs/a-2.zip", "gtfs/b-1.zip", "one", "t/b-1/map.x", "t/b-1/sub/map.y"];
-    assert_eq!(Vec::from_iter(space.tree("data/user").into_keys()), expected);
-    assert_eq!((space.read("data/edit/map.x"), space.read("data/tile/a-1/map.x")), ("a-1\nmore\n".into(), "a-1\n".into()));
-    space_with("start_from = '@tile'").run(&["build"]).exits(1).says("copies both");
+    let expected = [
+        "all/a.poly",
+        "css/.hidden",
+        "css/day.css",
+        "css/x/night.css",
+        "deep/two",
+        "gtfs/a-1.zip",
+        "gtfs/a-2.zip",
+        "gtfs/b-1.zip",
+        "one",
+        "t/b-1/map.x",
+        "t/b-1/sub/map.y",
+    ];
+    assert_eq!(
+        Vec::from_iter(space.tree("data/user").into_keys()),
+        expected
+    );
+    assert_eq!(
+        (
+            space.read("data/edit/map.x"),
+            space.read("data/tile/a-1/map.x")
+        ),
+        ("a-1\nmore\n".into(), "a-1\n".into())
+    );
+    space_with("start_from = '@tile'")
+        .run(&["build"])
+        .exits(1)
+        .says("copies both");
 }

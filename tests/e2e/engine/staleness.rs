@@ -10,15 +10,27 @@ use crate::support::{Run, Space};
 #[test]
 fn plan_says_what_build_does_and_changes_nothing() {
     let space = chain();
-    assert_eq!(space.run(&["plan", "--json", "--exit-code"]).exits(1).nodes("stale"), ["copy", "count", "last"]);
+    assert_eq!(
+        space
+            .run(&["plan", "--json", "--exit-code"])
+            .exits(1)
+            .nodes("stale"),
+        ["copy", "count", "last"]
+    );
     assert!(!space.exists("data"));
     space.build(&[]);
     space.run(&["plan", "--exit-code"]).success();
     space.write("a.txt", "two\n");
     let before = space.tree("data");
     let plan = space.run(&["plan", "--json"]).success();
-    assert_eq!((plan.nodes("stale"), plan.nodes("maybe-stale")), (vec!["copy".into()], vec!["count".into(), "last".into()]));
-    space.run(&["plan", "--explain"]).prints("input-changed a.txt: 4 bytes, ").prints(" -> 4 bytes, ");
+    assert_eq!(
+        (plan.nodes("stale"), plan.nodes("maybe-stale")),
+        (vec!["copy".into()], vec!["count".into(), "last".into()])
+    );
+    space
+        .run(&["plan", "--explain"])
+        .prints("input-changed a.txt: 4 bytes, ")
+        .prints(" -> 4 bytes, ");
     assert!(space.tree("data") == before);
 }
 
@@ -35,8 +47,21 @@ fn the_same_bytes_cut_the_rebuild_off() {
 fn touching_moving_copying_and_other_limits_rerun_nothing() {
     let space = built_chain();
     space.remove("a.txt").write("a.txt", "one\n");
-    File::open(space.path("data/copy/a.txt")).unwrap().set_modified(SystemTime::now() + Duration::from_secs(99)).unwrap();
-    let limits = ["-j7", "--memory", "1GiB", "--set", "rules.copy.threads=3", "--set", "rules.copy.timeout=1h", "--set", "rules.copy.description=x"];
+    File::open(space.path("data/copy/a.txt"))
+        .unwrap()
+        .set_modified(SystemTime::now() + Duration::from_secs(99))
+        .unwrap();
+    let limits = [
+        "-j7",
+        "--memory",
+        "1GiB",
+        "--set",
+        "rules.copy.threads=3",
+        "--set",
+        "rules.copy.timeout=1h",
+        "--set",
+        "rules.copy.description=x",
+    ];
     assert_eq!(space.build(&limits), NOTHING);
     let elsewhere = Space::new();
     elsewhere.copy(space.root(), "copied");
@@ -48,7 +73,10 @@ fn touching_moving_copying_and_other_limits_rerun_nothing() {
 #[test]
 fn an_edit_that_keeps_size_and_mtime_is_seen_however_soon_it_comes() {
     let space = built_chain();
-    let file = File::options().write(true).open(space.path("a.txt")).unwrap();
+    let file = File::options()
+        .write(true)
+        .open(space.path("a.txt"))
+        .unwrap();
     let modified = file.metadata().unwrap().modified().unwrap();
     for digit in 0..10 {
         file.write_all_at(&[b'0' + digit], 0).unwrap();
@@ -69,15 +97,22 @@ fn a_change_past_the_first_100_mib_is_seen_unless_turned_off() {
     let file = File::create(space.path("large")).unwrap();
     file.set_len(140 << 20).unwrap();
     space.build(&[]);
-    let fingerprint = |node: &str| space.read_json(&format!("data/{node}.finished"))["inputs"]["large"].clone();
-    assert_eq!(fingerprint("full")["head"], format!("{:032x}", xxhash_rust::xxh3::xxh3_128(&vec![0; 100 << 20])));
+    let fingerprint =
+        |node: &str| space.read_json(&format!("data/{node}.finished"))["inputs"]["large"].clone();
+    assert_eq!(
+        fingerprint("full")["head"],
+        format!("{:032x}", xxhash_rust::xxh3::xxh3_128(&vec![0; 100 << 20]))
+    );
     assert!(fingerprint("full")["rest"].is_string() && fingerprint("head")["rest"].is_null());
     for offset in [100 << 20, (140 << 20) - 1] {
         file.write_all_at(b"x", offset).unwrap();
         assert_eq!(space.build(&[]), ["full"]);
     }
     file.write_all_at(b"y", 120 << 20).unwrap();
-    assert_eq!(space.build(&["--set", "settings.fingerprint=head"]), NOTHING);
+    assert_eq!(
+        space.build(&["--set", "settings.fingerprint=head"]),
+        NOTHING
+    );
     file.write_all_at(b"x", (100 << 20) - 1).unwrap();
     assert_eq!(space.build(&[]), ["full", "head"]);
 }
@@ -96,7 +131,11 @@ fn each_change_has_its_reason() {
         ("'1', '2'", "'[12]'", None),
     ];
     let space = Space::with_config(config);
-    space.write("1", "").write("2", "").write("3", "").build(&[]);
+    space
+        .write("1", "")
+        .write("2", "")
+        .write("3", "")
+        .build(&[]);
     for (old, new, reason) in changes {
         space.write("import.toml", config.replace(old, new));
         assert_eq!(reasons(&space, "r"), Vec::from_iter(reason), "{new}");
@@ -106,7 +145,9 @@ fn each_change_has_its_reason() {
 #[test]
 fn a_steps_version_counts() {
     let space = Space::with_config("rules.f = { step = 'feed', in = 'gtfs', with.name = 'f' }");
-    space.copy(&crate::support::repository("examples/town/gtfs"), "gtfs").build(&[]);
+    space
+        .copy(&crate::support::repository("examples/town/gtfs/town"), "gtfs")
+        .build(&[]);
     let mut stamp = space.read_json("data/f.finished");
     stamp["rule"]["version"] = "0".into();
     space.write("data/f.finished", stamp.to_string());
@@ -132,14 +173,18 @@ fn damaged_outputs_are_rebuilt() {
 
 #[test]
 fn a_deleted_or_damaged_stamp_reruns_its_node_alone() {
-    let space = Space::with_config("rules.plain.run = 'true'\nrules.r = { each = ['a', 'b'], in = '@plain', run = 'true' }");
+    let space = Space::with_config(
+        "rules.plain.run = 'true'\nrules.r = { each = ['a', 'b'], in = '@plain', run = 'true' }",
+    );
     space.build(&[]);
     for node in ["plain", "r/a"] {
         let stamp = format!("data/{node}.finished");
         space.remove(&stamp);
         assert_eq!(reasons(&space, node), [format!("no-stamp {stamp}")]);
         assert_eq!(space.build(&[]), [node]);
-        space.write(&stamp, &space.read(&stamp)[..40]).remove("data/.mimport");
+        space
+            .write(&stamp, &space.read(&stamp)[..40])
+            .remove("data/.mimport");
         assert_eq!(space.build(&[]), [node]);
         space.remove(&format!("data/{node}"));
         assert_eq!(space.build(&[]), [node]);
@@ -151,7 +196,11 @@ fn a_lost_damaged_or_old_index_costs_only_time() {
     let space = built_chain();
     let parts = space.tree("data/.mimport/index");
     assert_eq!(parts.len(), 4);
-    let damages: [fn(&mut Vec<u8>); 3] = [Vec::clear, |bytes| bytes.truncate(60), |bytes| *bytes.last_mut().unwrap() ^= 1];
+    let damages: [fn(&mut Vec<u8>); 3] = [
+        Vec::clear,
+        |bytes| bytes.truncate(60),
+        |bytes| *bytes.last_mut().unwrap() ^= 1,
+    ];
     for damage in damages {
         for (name, mut bytes) in parts.clone() {
             damage(&mut bytes);
@@ -160,7 +209,9 @@ fn a_lost_damaged_or_old_index_costs_only_time() {
         assert_eq!(space.build(&[]), NOTHING);
     }
     space.write("a.txt", "1\n2\n").build(&[]);
-    parts.iter().for_each(|(name, bytes)| _ = space.write(&format!("data/.mimport/index/{name}"), bytes));
+    parts
+        .iter()
+        .for_each(|(name, bytes)| _ = space.write(&format!("data/.mimport/index/{name}"), bytes));
     assert_eq!(space.build(&[]), NOTHING);
     space.write("a.txt", "one\n");
     assert_eq!(space.build(&[]).len(), 3);
@@ -172,7 +223,9 @@ fn refresh_expires_a_tenth_early() {
     space.build(&[]);
     for (hours, ran) in [(215, vec![]), (217, vec!["r"])] {
         let mut stamp = space.read_json("data/r.finished");
-        stamp["started"] = (jiff::Timestamp::now() - Duration::from_secs(hours * 3600)).to_string().into();
+        stamp["started"] = (jiff::Timestamp::now() - Duration::from_secs(hours * 3600))
+            .to_string()
+            .into();
         space.write("data/r.finished", stamp.to_string());
         assert_eq!(space.build(&[]), ran);
     }
@@ -192,13 +245,34 @@ fn variables_count_and_secrets_neither_count_nor_show() {
         [ $MODE != fail ]'''
         "#,
     );
-    let build = |mode: &str, key: &str| Run::of(space.command(&["build", "--json", "-v"]).envs([("MODE", mode), ("KEY", key), ("OTHER", "x")]));
-    assert_eq!(build("a", "hunter2").success().says("note ***").nodes("ran"), ["r"]);
-    assert!(space.read("data/r/env").contains("MODE=a") && !space.read("data/r/env").contains("OTHER"));
+    let build = |mode: &str, key: &str| {
+        Run::of(space.command(&["build", "--json", "-v"]).envs([
+            ("MODE", mode),
+            ("KEY", key),
+            ("OTHER", "x"),
+        ]))
+    };
+    assert_eq!(
+        build("a", "hunter2")
+            .success()
+            .says("note ***")
+            .nodes("ran"),
+        ["r"]
+    );
+    assert!(
+        space.read("data/r/env").contains("MODE=a") && !space.read("data/r/env").contains("OTHER")
+    );
     assert_eq!(build("a", "other").success().nodes("ran"), NOTHING);
     let failed = build("fail", "hunter2").exits(1).says("key ***");
-    let written = space.tree("data").into_values().map(|bytes| String::from_utf8_lossy(&bytes).into_owned());
-    assert!(written.chain([failed.stdout, failed.stderr]).all(|text| !text.contains("hunter2")));
+    let written = space
+        .tree("data")
+        .into_values()
+        .map(|bytes| String::from_utf8_lossy(&bytes).into_owned());
+    assert!(
+        written
+            .chain([failed.stdout, failed.stderr])
+            .all(|text| !text.contains("hunter2"))
+    );
 }
 
 #[test]
@@ -207,7 +281,7 @@ fn files_from_a_depfile_or_events_count_even_when_absent() {
         r#"
         rules.dep = { out = "o", depfile = "{dir}/x.d", run = 'touch {out}; echo {out}: "my\ file" > {dir}/x.d' }
         rules.shard = { each = ["a", "b"], in = "{item}?", out = "s", run = "cat {in} /dev/null > {out}" }
-        rules.event = { after = "@shard", run = '''printf '{"read": "%s"}\n' later data/shard/a/s >> $MIMPORT_EVENTS''' }
+        rules.event = { after = "@shard", tools = "!later", run = '''printf '{"read": "%s"}\n' later data/shard/a/s >> $MIMPORT_EVENTS''' }
         "#,
     );
     space.write("my file", "1").build(&[]);
@@ -217,6 +291,9 @@ fn files_from_a_depfile_or_events_count_even_when_absent() {
     assert_eq!(space.build(&[]), ["dep", "event"]);
     assert_eq!(space.write("b", "1").build(&[]), ["shard/b"]);
     space.write("a", "1");
-    assert_eq!(space.run(&["plan", "--json"]).nodes("maybe-stale"), ["event"]);
+    assert_eq!(
+        space.run(&["plan", "--json"]).nodes("maybe-stale"),
+        ["event"]
+    );
     assert_eq!(space.build(&[]), ["event", "shard/a"]);
 }
