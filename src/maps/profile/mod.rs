@@ -37,6 +37,7 @@ pub struct Profile {
     preference: Preference,
     barriers: Barriers,
     delays: TagAmounts,
+    midway_delays: TagAmounts,
     pub(crate) turns: TurnRules,
 }
 

@@ -8,6 +8,8 @@ use crate::maps::osm::Tags;
 pub struct NodeRules {
     /// Tenths of a second, arriving in the way's own direction and in the opposite one.
     pub delay: [u16; 2],
+    /// Added in both directions where the street just goes on.
+    pub midway_delay: u16,
     pub is_blocked: bool,
     pub is_turning_place: bool,
 }
@@ -30,23 +32,20 @@ impl Profile {
                     && !is_kerb_ramp;
             stop = barriers.delays.get(barrier).map_or(0.0, |delay| delay.0);
         }
-        let sign = self.delays.lowest(tags).unwrap_or(0.0);
+
         let facing = tags.get("traffic_signals:direction");
         let facing = facing.or_else(|| tags.get("direction"));
-        let delay = ["backward", "forward"].map(|unaffected| {
-            let sign = if facing == Some(unaffected) {
-                0.0
-            } else {
-                sign
-            };
-            ((stop + sign) * 10.0).round() as u16
-        });
+        let tenths = |seconds: f32| (seconds * 10.0).round() as u16;
+        let sign = self.delays.lowest(tags).unwrap_or(0.0);
+        let delay = ["backward", "forward"]
+            .map(|unaffected| tenths(stop + sign * f32::from(facing != Some(unaffected))));
         let is_turning_place = matches!(
             tags.get("highway"),
             Some("turning_circle" | "turning_loop" | "mini_roundabout")
         );
         let rules = NodeRules {
             delay,
+            midway_delay: self.midway_delays.lowest(tags).map_or(0, tenths),
             is_blocked,
             is_turning_place: is_turning_place && self.has_turn_costs(),
         };

@@ -23,7 +23,7 @@ enum Curve {
     /// Nearly nothing for slight turns, and up to `cost` for sharp ones. Only at junctions.
     #[default]
     Sigmoid,
-    /// `cost` for a right angle, growing with the square. Also where one way follows another.
+    /// `cost` for a right angle, growing with the square. Also where the street changes.
     Square,
 }
 

@@ -151,17 +151,23 @@ impl Profile {
 
     fn against(&self, tags: Tags) -> [Option<Against>; 2] {
         let oneway = &self.oneway;
-        let mut modes = self.modes.iter();
-        let specific = modes.find_map(|mode| tags.get_suffixed("oneway", mode));
+        let specific = self
+            .modes
+            .iter()
+            .map(|mode| tags.get_suffixed("oneway", mode));
         let general = tags.get("oneway").filter(|_| oneway.general != Some(false));
         let by_nature = [&oneway.backward, &oneway.forward]
             .map(|implied| implied.matches(tags).then_some(Against::Nature));
-        match specific.or(general) {
-            _ if oneway.contraflow.matches(tags) => [None; 2],
-            Some("yes" | "true" | "1") => [None, by_nature[1].or(Some(Against::Sign))],
-            Some("-1" | "reverse") => [by_nature[0].or(Some(Against::Sign)), None],
-            Some("no" | "false" | "0") => [None; 2],
-            _ => by_nature,
+        let signed = specific.chain([general]).find_map(|value| match value? {
+            "yes" | "true" | "1" => Some([None, by_nature[1].or(Some(Against::Sign))]),
+            "-1" | "reverse" => Some([by_nature[0].or(Some(Against::Sign)), None]),
+            "no" | "false" | "0" => Some([None; 2]),
+            _ => None,
+        });
+        if oneway.contraflow.matches(tags) {
+            [None; 2]
+        } else {
+            signed.unwrap_or(by_nature)
         }
     }
 

@@ -1,5 +1,7 @@
 //! What a street graph takes from the map.
 
+use xxhash_rust::xxh3::xxh3_64_with_seed;
+
 use super::Way;
 use super::restrictions::Restriction;
 use crate::maps::osm::{self, Block, Node, Relation, Selection, TagMemo, Tags};
@@ -8,6 +10,8 @@ use crate::maps::profile::{NodeRules, Profile, WayRules};
 #[derive(Clone, Copy)]
 pub struct Street {
     pub rules: WayRules,
+    /// The same for ways that are one street, as far as their tags show.
+    pub identity: u32,
     class: u8,
     flags: u8,
 }
@@ -26,6 +30,7 @@ impl Street {
         ];
         Self {
             rules,
+            identity: 0,
             class: position.map_or(u8::MAX, |position| position as u8),
             flags: flags
                 .map(|(flag, is_set)| flag * u8::from(is_set))
@@ -42,6 +47,18 @@ impl Street {
         let Self { class, flags, .. } = *self;
         Way { id, class, flags }
     }
+}
+
+fn identity(tags: Tags) -> u32 {
+    let tags = tags.iter().filter(|tag| {
+        matches!(
+            tag.0,
+            "highway" | "name" | "ref" | "lanes" | "oneway" | "tunnel"
+        )
+    });
+    tags.fold(0, |sum, (key, value)| {
+        sum ^ xxh3_64_with_seed(value.as_bytes(), key.len() as u64) as u32
+    })
 }
 
 pub struct Streets<'a> {
@@ -70,9 +87,11 @@ impl Selection for Streets<'_> {
     fn ways(&self, block: &Block) -> impl FnMut(osm::Way) -> Option<Street> {
         let mut memo = TagMemo::new(block, &self.key_matters);
         move |way| {
-            memo.get(way.tags, |tags| {
+            let street = memo.get(way.tags, |tags| {
                 Some(Street::new(self.profile.way(tags)?, tags))
-            })
+            })?;
+            let identity = identity(way.tags);
+            Some(Street { identity, ..street })
         }
     }
 

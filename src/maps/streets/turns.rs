@@ -48,10 +48,13 @@ impl Turner<'_, '_> {
             return;
         }
         let (vertex, back, before) = (network.head(link), link ^ 1, turns.len());
-        let rules = network.vertices[vertex as usize];
+        let (rules, direction) = (network.vertices[vertex as usize], link as usize % 2);
         let is_restricted = |link: u32| network.street(link).rules.is_restricted[link as usize % 2];
         let turn = |exit: u32, seconds: f32| {
-            let duration = ((seconds * 10.0) as u16).saturating_add(rules.delay[link as usize % 2]);
+            let midway = rules.midway_delay * u16::from(self.goes_on(link, exit));
+            let duration = ((seconds * 10.0) as u16)
+                .saturating_add(rules.delay[direction])
+                .saturating_add(midway);
             let enters = is_restricted(exit) && !is_restricted(link);
             Some(Turn {
                 to: self.bans.after(state, exit)?,
@@ -74,10 +77,17 @@ impl Turner<'_, '_> {
         }
     }
 
+    /// Whether one street just goes on, with no other meeting it.
+    fn goes_on(&self, link: u32, exit: u32) -> bool {
+        let network = self.network;
+        network.exits[network.head(link)].len() == 2
+            && network.street(link).identity == network.street(exit).identity
+    }
+
     fn seconds(&self, link: u32, exit: u32) -> f32 {
         let (network, rules) = (self.network, &self.profile.turns);
         let is_junction = network.exits[network.head(link)].len() > 2;
-        let is_bend = rules.counts_bends() && network.way(link) != network.way(exit);
+        let is_bend = rules.counts_bends() && !self.goes_on(link, exit);
         if self.headings.is_empty() || !(is_junction || is_bend) {
             return 0.0;
         }
