@@ -167,8 +167,8 @@ impl Plane {
     /// and the distance in metres.
     #[inline]
     pub fn closest(&self, a: Point, b: Point) -> (f64, f64) {
-        let ([ax, ay], [bx, by]) = (self.place(a), self.place(b));
-        let (dx, dy) = (bx - ax, by - ay);
+        // Measured from `a`, or a segment on the far side of the earth would span the whole plane.
+        let ([ax, ay], [dx, dy]) = (self.place(a), Self { origin: a, ..*self }.place(b));
         let squared = (dx * dx + dy * dy).max(f64::MIN_POSITIVE);
         let share = (-(ax * dx + ay * dy) / squared).clamp(0.0, 1.0);
         (share, length([ax + share * dx, ay + share * dy]))

@@ -67,7 +67,12 @@ impl Source {
                 blocks: first..first + count,
             });
         }
-        Ok(Self { files })
+        let (source, first) = (Self { files }, paths[0].as_ref().display());
+        ensure!(
+            source.block_count() > 0,
+            "{first}: the map is empty, or {CUT_OFF}"
+        );
+        Ok(source)
     }
 
     pub fn block_count(&self) -> usize {

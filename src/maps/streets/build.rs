@@ -8,7 +8,8 @@ use rayon::prelude::*;
 use super::network::Network;
 use super::restrictions::Bans;
 use super::selection::Streets;
-use super::{Edge, FILE, FORMAT, Summary, Turn, turns};
+use super::turns::{self, Compass};
+use super::{Edge, FILE, FORMAT, Summary, Turn};
 use crate::formats::container::Writer;
 use crate::maps::Progress;
 use crate::maps::components::Components;
@@ -43,7 +44,7 @@ pub fn build(
         missing_nodes == 0 || missing_nodes < map.points.len(),
         "the map holds none of its streets' nodes; it is truncated, or was saved without them"
     );
-    let network = Network::new(map)?;
+    let mut network = Network::new(map)?;
     let bans = Bans::new(&network);
     progress(0.7);
 
@@ -54,16 +55,22 @@ pub fn build(
         follows_traffic: profile.follows_traffic.into(),
     };
     writer.value("summary", &summary)?;
-    let write = || {
-        write_edges(&mut writer, &network)?;
-        progress(0.8);
-        write_geometry(&mut writer, &network)
-    };
-    let (written, turns) = rayon::join(write, || turns::all(&network, profile, &bans));
-    written?;
-    progress(0.9);
     let edges = network.edges.len();
-    drop(network);
+    let node_ids = std::mem::take(&mut network.map.node_ids);
+    let write = || {
+        let nodes = (0..edges as u32).flat_map(|edge| network.nodes(edge));
+        writer.collect("node_ids", nodes.map(move |&node| node_ids[node as usize]))?;
+        write_edges(&mut writer, &network)?;
+        progress(0.75);
+        Lines::write(&mut writer, "lines", edges, |edge| network.points(edge))
+    };
+    let (written, compass) = rayon::join(write, || Compass::new(&network, profile));
+    written?;
+    progress(0.85);
+    (network.map.points, network.map.way_nodes) = Default::default();
+    let turns = turns::all(&network, profile, &bans, &compass);
+    drop((network, compass));
+    progress(0.9);
     let copies = bans.copies.iter().map(|path| path[path.len() - 1]);
     writer.collect("copies", copies)?;
     let find = || Components::find(&turns, |turn: &Turn| turn.to);
@@ -81,7 +88,7 @@ pub fn build(
 
 fn write_edges(writer: &mut Writer, network: &Network) -> Result<()> {
     let ways = network.map.ways.iter();
-    writer.collect("ways", ways.map(|(id, street)| street.stored(*id)))?;
+    writer.collect("ways", ways.map(|(id, street)| street.kind.stored(*id)))?;
     let edges = (0..network.edges.len() as u32).into_par_iter();
     let lengths: Vec<f64> = edges.map(|edge| network.metres(edge)).collect();
     let mut way_lengths = vec![0.0; network.map.ways.len()];
@@ -100,16 +107,6 @@ fn write_edges(writer: &mut Writer, network: &Network) -> Result<()> {
         [cost.weight, cost.duration]
     });
     writer.collect("costs", costs)
-}
-
-fn write_geometry(writer: &mut Writer, network: &Network) -> Result<()> {
-    let edges = network.edges.len();
-    Lines::write(writer, "lines", edges, |edge| network.points(edge))?;
-    let nodes = (0..edges as u32).flat_map(|edge| network.nodes(edge));
-    writer.collect(
-        "node_ids",
-        nodes.map(|&node| network.map.node_ids[node as usize]),
-    )
 }
 
 fn write_components(writer: &mut Writer, components: Components, edges: usize) -> Result<()> {

@@ -21,7 +21,7 @@ impl DrivingSides {
         let map = &network.map;
         let mut votes = HashMap::<_, i64>::default();
         for (way, (_, street)) in (0..).zip(&map.ways) {
-            if !street.is_roundabout() || street.rules.speed[1] > 0.0 {
+            if !street.kind.is_roundabout() || street.kind.rules.speed[1] > 0.0 {
                 continue;
             }
             for nodes in map.way_nodes[way].windows(3) {

@@ -7,11 +7,11 @@
 //!
 //! ```text
 //! summary      Summary
+//! node_ids     the OSM id of each point in `lines`
 //! ways         Way, sorted by id
 //! edges        Edge, sorted by way
 //! costs        the weight and duration of each link
 //! lines        each edge's points, with a spatial index
-//! node_ids     the OSM id of each of those points
 //! copies       the link of each further state, sorted
 //! turns        each state's Turns
 //! components   each edge's component, and `component_sizes`

@@ -6,7 +6,7 @@ use anyhow::{Result, ensure};
 use foldhash::HashMap;
 
 use super::Cost;
-use super::selection::{Street, Streets};
+use super::selection::{Kind, Streets};
 use crate::maps::NONE;
 use crate::maps::geo::{Plane, Point, length};
 use crate::maps::groups::Groups;
@@ -80,8 +80,14 @@ impl<'a> Network<'a> {
         self.edges[link as usize / 2].way
     }
 
-    pub fn street(&self, link: u32) -> &Street {
-        &self.map.ways[self.way(link) as usize].1
+    pub fn kind(&self, link: u32) -> &Kind {
+        &self.map.ways[self.way(link) as usize].1.kind
+    }
+
+    /// Whether one street just goes on, with no other meeting it.
+    pub fn goes_on(&self, link: u32, exit: u32) -> bool {
+        let identity = |link| self.map.ways[self.way(link) as usize].1.identity;
+        self.exits[self.head(link)].len() == 2 && identity(link) == identity(exit)
     }
 
     /// The vertex at which a link ends.
@@ -90,7 +96,7 @@ impl<'a> Network<'a> {
     }
 
     pub fn is_open(&self, link: u32) -> bool {
-        self.street(link).rules.speed[link as usize % 2] > 0.0
+        self.kind(link).rules.speed[link as usize % 2] > 0.0
     }
 
     /// The open links that can follow `link`, its own reverse included.
@@ -112,7 +118,7 @@ impl<'a> Network<'a> {
 
     /// What a link of this length costs. `way_metres` is the length of its whole way.
     pub fn cost(&self, link: u32, metres: f64, way_metres: f64) -> Cost {
-        let (rules, direction) = (self.street(link).rules, link as usize % 2);
+        let (rules, direction) = (&self.kind(link).rules, link as usize % 2);
         let seconds = if !self.is_open(link) {
             return Cost::CLOSED;
         } else if rules.duration > 0.0 && way_metres > 0.0 {

@@ -1,5 +1,7 @@
 //! What a street graph takes from the map.
 
+use std::sync::Arc;
+
 use xxhash_rust::xxh3::xxh3_64_with_seed;
 
 use super::Way;
@@ -7,16 +9,20 @@ use super::restrictions::Restriction;
 use crate::maps::osm::{self, Block, Node, Relation, Selection, TagMemo, Tags};
 use crate::maps::profile::{NodeRules, Profile, WayRules};
 
-#[derive(Clone, Copy)]
 pub struct Street {
-    pub rules: WayRules,
+    /// Shared between ways with the same tags, as there are many of them to hold.
+    pub kind: Arc<Kind>,
     /// The same for ways that are one street, as far as their tags show.
     pub identity: u32,
+}
+
+pub struct Kind {
+    pub rules: WayRules,
     class: u8,
     flags: u8,
 }
 
-impl Street {
+impl Kind {
     fn new(rules: WayRules, tags: Tags) -> Self {
         let highway = tags.get("highway").unwrap_or_default();
         let class = highway.trim_end_matches("_link");
@@ -30,7 +36,6 @@ impl Street {
         ];
         Self {
             rules,
-            identity: 0,
             class: position.map_or(u8::MAX, |position| position as u8),
             flags: flags
                 .map(|(flag, is_set)| flag * u8::from(is_set))
@@ -87,11 +92,11 @@ impl Selection for Streets<'_> {
     fn ways(&self, block: &Block) -> impl FnMut(osm::Way) -> Option<Street> {
         let mut memo = TagMemo::new(block, &self.key_matters);
         move |way| {
-            let street = memo.get(way.tags, |tags| {
-                Some(Street::new(self.profile.way(tags)?, tags))
+            let kind = memo.get(way.tags, |tags| {
+                Some(Arc::new(Kind::new(self.profile.way(tags)?, tags)))
             })?;
             let identity = identity(way.tags);
-            Some(Street { identity, ..street })
+            Some(Street { kind, identity })
         }
     }
 
