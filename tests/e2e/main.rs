@@ -1,6 +1,7 @@
 //! Tests that drive the binary and need nothing outside this repository.
 
 mod engine;
+mod streets;
 #[path = "../support/mod.rs"]
 mod support;
 #[path = "../support/timetable.rs"]

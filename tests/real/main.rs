@@ -4,6 +4,7 @@ mod disks;
 mod gtfs;
 mod needs;
 mod osrm;
+mod streets;
 #[path = "../support/mod.rs"]
 mod support;
 #[path = "../support/timetable.rs"]
@@ -12,7 +13,12 @@ mod timetable;
 use libtest_mimic::{Arguments, Trial};
 
 fn main() {
-    let groups: Vec<Vec<Trial>> = vec![disks::trials(), osrm::trials(), gtfs::trials()];
+    let groups: Vec<Vec<Trial>> = vec![
+        disks::trials(),
+        osrm::trials(),
+        gtfs::trials(),
+        streets::trials(),
+    ];
     let trials = groups.into_iter().flatten().collect();
     libtest_mimic::run(&Arguments::from_args(), trials).exit();
 }

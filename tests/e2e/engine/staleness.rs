@@ -146,7 +146,10 @@ fn each_change_has_its_reason() {
 fn a_steps_version_counts() {
     let space = Space::with_config("rules.f = { step = 'feed', in = 'gtfs', with.name = 'f' }");
     space
-        .copy(&crate::support::repository("examples/town/gtfs/town"), "gtfs")
+        .copy(
+            &crate::support::repository("examples/town/gtfs/town"),
+            "gtfs",
+        )
         .build(&[]);
     let mut stamp = space.read_json("data/f.finished");
     stamp["rule"]["version"] = "0".into();

@@ -1,0 +1,10 @@
+//! Street graphs and routes, on small maps that each show one rule.
+
+mod hierarchy;
+mod pack;
+mod profiles;
+mod queries;
+mod reading;
+mod restrictions;
+mod sketch;
+mod speeds;
