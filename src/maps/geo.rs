@@ -157,6 +157,17 @@ impl Plane {
         [east * self.scale[0], north * self.scale[1]]
     }
 
+    /// The point so many metres east and north of the origin.
+    pub fn point(&self, [east, north]: [f64; 2]) -> Point {
+        let units = |metres: f64, scale: f64| i64::from((metres / scale).round() as i32);
+        let lat = i64::from(self.origin.lat) + units(north, self.scale[1]);
+        let lon = i64::from(self.origin.lon) + units(east, self.scale[0]);
+        Point {
+            lat: lat.clamp(-HALF_TURN / 2, HALF_TURN / 2) as i32,
+            lon: wrapped(lon) as i32,
+        }
+    }
+
     /// Degrees clockwise from north, from -180 to 180, in which `point` lies.
     pub fn bearing(&self, point: Point) -> f64 {
         let [east, north] = self.place(point);

@@ -3,8 +3,11 @@
 mod contract;
 mod export;
 mod feed;
+mod parking;
+mod ppr;
 mod schedule;
 mod streets;
+mod transfers;
 
 use anyhow::Result;
 use serde::de::DeserializeOwned;
@@ -19,6 +22,9 @@ pub const ALL: &[Step] = &[
     Step::of::<contract::Contract>(),
     Step::of::<feed::Feed>(),
     Step::of::<schedule::Schedule>(),
+    Step::of::<ppr::Ppr>(),
+    Step::of::<transfers::Transfers>(),
+    Step::of::<parking::Parking>(),
     Step::of::<export::Export>(),
 ];
 

@@ -5,7 +5,7 @@ use std::io::{self, Write};
 use anyhow::Result;
 use jiff::civil::Date;
 
-use super::Global;
+use super::{Global, columns};
 use crate::cli::output::{self, Plain};
 use crate::engine::Error;
 use crate::transit::schedule::{Departure, SCHEDULE_FILE, Schedule, UnknownStop};
@@ -57,26 +57,9 @@ fn print_table(departures: &[Departure], out: &mut impl Write) -> io::Result<()>
         .iter()
         .map(|it| it.time.strftime(format).to_string());
     let times: Vec<String> = times.collect();
-    let mut rows = vec![["Time", "Route", "Headsign", "Platform", "Stop", "Trip"]];
+    let header = ["Time", "Route", "Headsign", "Platform", "Stop", "Trip"];
     let timed = times.iter().zip(departures);
-    rows.extend(
-        timed.map(|(time, it)| [time, it.route, it.headsign, it.platform, &it.stop, &it.trip]),
-    );
-    let widths: [usize; 5] = std::array::from_fn(|column| {
-        let width = |row: &[&str; 6]| row[column].chars().count();
-        let widest = rows[1..].iter().map(width).max().filter(|width| *width > 0);
-        widest.map_or(0, |widest| widest.max(width(&rows[0])).min(60))
-    });
-    let mut line = String::new();
-    for row in &rows {
-        line.clear();
-        for (cell, width) in row.iter().zip(widths).filter(|(_, width)| *width > 0) {
-            line.push_str(cell);
-            let padding = width.saturating_sub(cell.chars().count()) + 2;
-            line.extend(std::iter::repeat_n(' ', padding));
-        }
-        line.push_str(row[5]);
-        writeln!(out, "{}", Plain(&line))?;
-    }
-    Ok(())
+    let rows =
+        timed.map(|(time, it)| [time, it.route, it.headsign, it.platform, &it.stop, &it.trip]);
+    columns::print(header, &rows.collect::<Vec<[&str; 6]>>(), out)
 }

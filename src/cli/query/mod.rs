@@ -1,9 +1,12 @@
 //! `mimport query`: one file per question.
 
+mod columns;
 mod departures;
+mod parking;
 mod points;
 mod route;
 mod table;
+mod walk;
 
 use anyhow::Result;
 
@@ -15,6 +18,10 @@ pub enum Query {
     Route(route::Args),
     /// Give the durations and distances between many points
     Table(table::Args),
+    /// Find the best walk between two points, or for each pair in a file
+    Walk(walk::Args),
+    /// List the car parks near a point, or the best ones for a trip
+    Parking(parking::Args),
     /// List what leaves a stop on one day
     Departures(departures::Args),
 }
@@ -23,6 +30,8 @@ pub fn run(query: Query, global: &Global) -> Result<()> {
     match query {
         Query::Route(args) => route::run(args, global),
         Query::Table(args) => table::run(args, global),
+        Query::Walk(args) => walk::run(args, global),
+        Query::Parking(args) => parking::run(args, global),
         Query::Departures(args) => departures::run(args, global),
     }
 }

@@ -160,18 +160,33 @@ fn identify_zip(path: &Path) -> Verdict {
 }
 
 fn identify_tile(name: &str, size: u64) -> Verdict {
-    let name = name.rsplit('/').next().unwrap_or(name).as_bytes();
-    let has_corner = matches!(name, [b'n' | b's', a, b, b'e' | b'w', c, d, e, ..]
-        if [a, b, c, d, e].iter().all(|digit| digit.is_ascii_digit()));
+    srtm_tile(name, size).map_or_else(Verdict::Damaged, |_| Verdict::Is(Kind::Srtm))
+}
+
+/// The degrees of an SRTM tile's south and west edge and its samples per row, or what is wrong.
+pub fn srtm_tile(name: &str, size: u64) -> Result<([i32; 2], usize), String> {
     if !SRTM_BYTES.contains(&size) {
         let [coarse, fine] = SRTM_BYTES;
-        Verdict::Damaged(format!(
+        return Err(format!(
             "an SRTM tile has {coarse} or {fine} bytes, and this one has {size}"
-        ))
-    } else if !has_corner {
-        Verdict::Damaged("an SRTM tile must be named after its corner, like N47E008.hgt".into())
-    } else {
-        Verdict::Is(Kind::Srtm)
+        ));
+    }
+    let name = name.rsplit('/').next().unwrap_or(name).to_lowercase();
+    let degrees = |text: Option<&str>, [plus, minus]: [char; 2]| {
+        let digits = text?.strip_prefix([plus, minus])?;
+        let degrees = i32::from(digits.parse::<u8>().ok()?);
+        Some(if text?.starts_with(minus) {
+            -degrees
+        } else {
+            degrees
+        })
+    };
+    match [
+        degrees(name.get(..3), ['n', 's']),
+        degrees(name.get(3..7), ['e', 'w']),
+    ] {
+        [Some(south), Some(west)] => Ok(([south, west], (size / 2).isqrt() as usize)),
+        _ => Err("an SRTM tile must be named after its corner, like N47E008.hgt".into()),
     }
 }
 

@@ -5,6 +5,7 @@ use std::io::{self, ErrorKind};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail, ensure};
+use serde::de::DeserializeOwned;
 use toml::{Table, Value};
 
 use super::Profile;
@@ -26,46 +27,56 @@ impl Profile {
         folder: Option<&Path>,
         on_read: &mut dyn FnMut(&Path) -> Result<()>,
     ) -> Result<Self> {
-        let (mut tables, mut read) = (Vec::new(), Vec::new());
-        // The name to load next, and the file that asks for it.
-        let mut next = Some((name.to_owned(), PathBuf::new()));
-        let mut folder = folder;
-        while let Some((name, from)) = next {
-            ensure!(
-                tables.len() < MAX_CHAIN,
-                "{}: profiles extend each other in a circle",
-                from.display()
-            );
-            let path = if name.ends_with(".toml") {
-                Some(from.with_file_name(&name))
-            } else {
-                // A file may extend the bundled profile whose name it takes.
-                let path = folder.map(|folder| folder.join(format!("{name}.toml")));
-                path.filter(|path| !read.contains(path))
-            };
-            path.as_deref().map(&mut *on_read).transpose()?;
-            let text = match path.as_deref().map(read_text).transpose()?.flatten() {
-                Some(text) => text,
-                None => {
-                    folder = None;
-                    bundled(&name, path.as_deref())?.to_owned()
-                }
-            };
-            let path = path.unwrap_or_default();
-            // Each file is checked alone, because only then can an error show its line.
-            let own: Self = toml::from_str(&text).with_context(|| path.display().to_string())?;
-            tables.push(text.parse::<Table>()?);
-            read.push(path.clone());
-            next = own.extends.map(|name| (name, path));
-        }
-        let merged = tables.into_iter().rfold(Table::new(), merge);
-        let profile: Self = merged.try_into()?;
+        let profile = load_extending(name, folder, &BUNDLED, |own: Self| own.extends, on_read)?;
         ensure!(
             !profile.way_keys.is_empty(),
             "the profile `{name}` uses no ways: give it `extends = \"car\"`, or `way_keys`"
         );
         Ok(profile)
     }
+}
+
+/// Loads any kind of profile as [`Profile::load`] does. `bundled` holds names and their texts.
+pub(crate) fn load_extending<T: DeserializeOwned>(
+    name: &str,
+    folder: Option<&Path>,
+    bundled: &[(&str, &str)],
+    extends: impl Fn(T) -> Option<String>,
+    on_read: &mut dyn FnMut(&Path) -> Result<()>,
+) -> Result<T> {
+    let (mut tables, mut read) = (Vec::new(), Vec::new());
+    // The name to load next, and the file that asks for it.
+    let mut next = Some((name.to_owned(), PathBuf::new()));
+    let mut folder = folder;
+    while let Some((name, from)) = next {
+        ensure!(
+            tables.len() < MAX_CHAIN,
+            "{}: profiles extend each other in a circle",
+            from.display()
+        );
+        let path = if name.ends_with(".toml") {
+            Some(from.with_file_name(&name))
+        } else {
+            // A file may extend the bundled profile whose name it takes.
+            let path = folder.map(|folder| folder.join(format!("{name}.toml")));
+            path.filter(|path| !read.contains(path))
+        };
+        path.as_deref().map(&mut *on_read).transpose()?;
+        let text = match path.as_deref().map(read_text).transpose()?.flatten() {
+            Some(text) => text,
+            None => {
+                folder = None;
+                find(bundled, &name, path.as_deref())?.to_owned()
+            }
+        };
+        let path = path.unwrap_or_default();
+        // Each file is checked alone, because only then can an error show its line.
+        let own: T = toml::from_str(&text).with_context(|| path.display().to_string())?;
+        tables.push(text.parse::<Table>()?);
+        read.push(path.clone());
+        next = extends(own).map(|name| (name, path));
+    }
+    Ok(tables.into_iter().rfold(Table::new(), merge).try_into()?)
 }
 
 fn read_text(path: &Path) -> Result<Option<String>> {
@@ -78,11 +89,11 @@ fn read_text(path: &Path) -> Result<Option<String>> {
     }
 }
 
-fn bundled(name: &str, tried: Option<&Path>) -> Result<&'static str> {
-    if let Some((_, text)) = BUNDLED.iter().find(|(known, _)| *known == name) {
+fn find<'a>(bundled: &[(&str, &'a str)], name: &str, tried: Option<&Path>) -> Result<&'a str> {
+    if let Some((_, text)) = bundled.iter().find(|(known, _)| *known == name) {
         return Ok(text);
     }
-    let names = BUNDLED.map(|(name, _)| name).join(", ");
+    let names = Vec::from_iter(bundled.iter().map(|(name, _)| *name)).join(", ");
     match tried {
         Some(path) => bail!(
             "there is no profile `{name}`: write {}, or use one of {names}",

@@ -11,9 +11,12 @@ use std::collections::BTreeMap;
 
 use serde::Deserialize;
 
+pub(crate) use files::load_extending;
+pub(crate) use measures::metres;
 pub(crate) use nodes::NodeRules;
 pub(crate) use turns::{Side, TurnRules};
-use values::{Amount, Share, TagAmounts, TagSet, Values};
+pub(crate) use values::Amount;
+use values::{Share, TagAmounts, TagSet, Values};
 pub(crate) use ways::WayRules;
 
 /// A checked profile. See [`Profile::load`].
