@@ -1,6 +1,7 @@
 //! Tests that drive the binary and need nothing outside this repository.
 
 mod engine;
+mod layers;
 mod streets;
 #[path = "../support/mod.rs"]
 mod support;
