@@ -8,5 +8,6 @@ pub mod cli;
 pub mod engine;
 pub mod formats;
 pub mod maps;
+pub mod remote;
 pub mod steps;
 pub mod transit;

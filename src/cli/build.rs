@@ -27,6 +27,9 @@ pub struct GoalArgs {
     /// Use this node's outputs as they are
     #[arg(long, value_name = "NODE")]
     keep: Vec<String>,
+    /// Use downloads as they are, however old, and fetch nothing
+    #[arg(long)]
+    offline: bool,
 }
 
 #[derive(clap::Args)]
@@ -50,6 +53,7 @@ impl GoalArgs {
             nodes: self.nodes.clone(),
             force: self.force,
             keep: self.keep.clone(),
+            offline: self.offline,
         }
     }
 }

@@ -5,6 +5,7 @@ use std::sync::mpsc::{self, RecvTimeoutError};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
+use bytesize::ByteSize;
 use console::{Term, style};
 use indexmap::IndexMap;
 use indicatif::{MultiProgress, ProgressBar, ProgressDrawTarget, ProgressStyle};
@@ -12,6 +13,7 @@ use indicatif::{MultiProgress, ProgressBar, ProgressDrawTarget, ProgressStyle};
 use super::Global;
 use super::output::{self, Plain};
 use crate::engine::{Observer, Outcome, Plan, Status};
+use crate::formats::events::Transfer;
 
 const FRAME: Duration = Duration::from_millis(100);
 
@@ -53,6 +55,11 @@ fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
+fn bytes_and_rate(Transfer { bytes, total, rate }: Transfer) -> String {
+    let total = total.map_or_else(String::new, |total| format!(" of {}", ByteSize(total)));
+    format!("{}{total}, {}/s", ByteSize(bytes), ByteSize(rate))
+}
+
 struct Lines<'a> {
     global: &'a Global,
     /// The last progress printed for each node.
@@ -75,6 +82,16 @@ impl Observer for Lines<'_> {
             && locked(&self.percents).insert(node.to_string(), percent) != Some(percent)
         {
             output::tell(format_args!("progress {} {percent}%", Plain(node)));
+        }
+    }
+
+    fn transferred(&self, node: Status, transfer: Transfer) {
+        if self.global.verbose {
+            output::tell(format_args!(
+                "progress {} {}",
+                Plain(node),
+                bytes_and_rate(transfer)
+            ));
         }
     }
 
@@ -113,6 +130,7 @@ struct Running {
     start: Instant,
     last_seconds: Option<f32>,
     percent: Option<f64>,
+    transfer: Option<Transfer>,
 }
 
 struct Row {
@@ -129,6 +147,7 @@ impl Observer for Live {
             start: Instant::now(),
             last_seconds,
             percent: None,
+            transfer: None,
         };
         locked(&self.running).insert(node.to_string(), running);
     }
@@ -137,6 +156,12 @@ impl Observer for Live {
         locked(&self.running)
             .entry(node.to_string())
             .and_modify(|running| running.percent = Some(percent));
+    }
+
+    fn transferred(&self, node: Status, transfer: Transfer) {
+        locked(&self.running)
+            .entry(node.to_string())
+            .and_modify(|running| running.transfer = Some(transfer));
     }
 
     fn repeating(&self, node: Status, why: &str) {
@@ -171,7 +196,7 @@ impl Running {
         let left = share.and_then(|share| {
             Duration::try_from_secs_f64((elapsed.as_secs_f64() * (1.0 - share) / share).ceil()).ok()
         });
-        let text = match share.zip(left) {
+        let mut text = match share.zip(left) {
             Some((share, left)) => format!(
                 "{:>3.0}%  {} left",
                 share * 100.0,
@@ -182,6 +207,9 @@ impl Running {
                 humantime::format_duration(Duration::from_secs(elapsed.as_secs()))
             ),
         };
+        if let Some(transfer) = self.transfer {
+            text += &format!("  {}", bytes_and_rate(transfer));
+        }
         let name = Plain(name).to_string();
         Row {
             name: format!(

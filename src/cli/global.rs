@@ -63,6 +63,7 @@ impl Global {
             name: step.name,
             version: step.version,
             inputs: step.inputs,
+            is_remote: step.is_remote,
             check: step.check,
         };
         Ok(Setup {

@@ -259,17 +259,18 @@ impl<'p> Cleaning<'p> {
         Ok(folders)
     }
 
-    /// What builds on its own last output may hold what its inputs no longer do.
+    /// A download, or what builds on its own last output, may hold what its sources no longer do.
     fn is_irreplaceable(&self, folder: &str) -> bool {
         let (name, item) = self.split(folder);
         match self.project.symbols.get(name) {
             Some(&Symbol::Rule(index)) => {
                 let rule = &self.project.rules[index];
-                rule.specs[item.map_or(0, |item| rule.spec_number(&item))]
-                    .uses(&Placeholder::Previous)
+                let spec = &rule.specs[item.map_or(0, |item| rule.spec_number(&item))];
+                spec.is_remote || spec.uses(&Placeholder::Previous)
             }
             _ => Stamp::read(&self.project.disk, folder).is_ok_and(|(stamp, _)| {
-                stamp.rule.values().any(|text| text.contains("{previous}"))
+                stamp.rule.contains_key("url")
+                    || stamp.rule.values().any(|text| text.contains("{previous}"))
             }),
         }
     }

@@ -18,6 +18,9 @@ pub struct Event {
     /// The percentage done.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub progress: Option<f64>,
+    /// How far a download or upload has come.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub transfer: Option<Transfer>,
     /// Text for the summary of this build, or of every build between `from` and `until`.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub note: Option<String>,
@@ -31,6 +34,16 @@ pub struct Event {
     /// Keep the previous outputs.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub unchanged: Option<bool>,
+}
+
+/// The bytes moved so far.
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
+pub struct Transfer {
+    pub bytes: u64,
+    /// Of how many, if that is known.
+    pub total: Option<u64>,
+    /// In bytes per second, of late.
+    pub rate: u64,
 }
 
 /// A step's end of the events file. The default one discards everything.
@@ -61,6 +74,24 @@ impl Events {
                 ..Event::default()
             });
         }
+    }
+
+    /// Reports bytes and rate, and with them the share done. Each call writes a line.
+    pub fn transfer(&self, transfer: Transfer) {
+        let total = transfer.total.filter(|total| *total > 0);
+        let _ = self.send(&Event {
+            progress: total.map(|total| (transfer.bytes as f64 * 100.0 / total as f64).floor()),
+            transfer: Some(transfer),
+            ..Event::default()
+        });
+    }
+
+    /// Has the build keep the previous outputs.
+    pub fn unchanged(&self) -> Result<()> {
+        self.send(&Event {
+            unchanged: Some(true),
+            ..Event::default()
+        })
     }
 
     /// Adds a line to the summary of this build.

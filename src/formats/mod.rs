@@ -1,5 +1,6 @@
 //! File formats that both halves of mimport share.
 
+pub mod address;
 pub mod archive;
 pub mod container;
 pub mod events;

@@ -1,6 +1,7 @@
 //! The built-in steps: one thin adapter each, from paths and options to the library.
 
 mod contract;
+mod download;
 mod export;
 mod feed;
 mod parking;
@@ -18,6 +19,7 @@ use crate::formats::request::Request;
 
 /// Every built-in step.
 pub const ALL: &[Step] = &[
+    Step::of::<download::Download>(),
     Step::of::<streets::Streets>(),
     Step::of::<contract::Contract>(),
     Step::of::<feed::Feed>(),
@@ -37,6 +39,9 @@ pub trait Definition {
     const ABOUT: &str;
     /// The names that it takes in a rule's `in`. A rule with a plain `in` fills the first.
     const INPUTS: &[&str];
+    /// Whether it talks to other machines. Its options may then hold `{secret.NAME}`, it gets the
+    /// S3 variables, and `--offline` keeps it from running.
+    const IS_REMOTE: bool = false;
     /// A rule's `with`. Give it `deny_unknown_fields`, so that a misspelt option is an error.
     type Options: DeserializeOwned;
 
@@ -50,6 +55,7 @@ pub struct Step {
     pub version: u32,
     pub about: &'static str,
     pub inputs: &'static [&'static str],
+    pub is_remote: bool,
     /// Tests options without running anything.
     pub check: fn(&Map<String, Value>) -> serde_json::Result<()>,
     pub run: fn(&Request, &Events) -> Result<()>,
@@ -62,6 +68,7 @@ impl Step {
             version: D::VERSION,
             about: D::ABOUT,
             inputs: D::INPUTS,
+            is_remote: D::IS_REMOTE,
             check: |options| options_of::<D>(options).map(drop),
             run: |request, events| D::run(request, options_of::<D>(&request.options)?, events),
         }

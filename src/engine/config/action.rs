@@ -3,6 +3,7 @@
 use serde_json::{Map, Value};
 
 use super::document::{Content, Entry, Table};
+use super::download;
 use super::layers::ACTIONS;
 use super::script::Script;
 use super::setting::{Expression, Setting};
@@ -16,6 +17,9 @@ pub struct StepInfo {
     pub version: u32,
     /// The names that it takes in a rule's `in`.
     pub inputs: &'static [&'static str],
+    /// Whether it talks to other machines: it then takes `{secret.NAME}`, gets the S3 variables,
+    /// and does not run offline.
+    pub is_remote: bool,
     /// Tests options without running anything.
     pub check: fn(&Map<String, Value>) -> serde_json::Result<()>,
 }
@@ -58,6 +62,10 @@ impl Action {
         match first {
             None => Ok(Self::Nothing),
             Some(("run", entry)) => Self::parse_run(entry, vars),
+            Some(("url", entry)) => {
+                let options = download::options(entry, with, vars)?;
+                Step::new(download::STEP, entry, options, with, steps).map(Self::Step)
+            }
             Some((_, entry)) => Step::parse(entry, with, vars, steps).map(Self::Step),
         }
     }
@@ -83,6 +91,10 @@ impl Action {
         }
     }
 
+    pub fn is_remote_step(&self) -> bool {
+        matches!(self, Self::Step(step) if step.info.is_remote)
+    }
+
     pub fn templates(&self) -> Vec<&Template> {
         match self {
             Self::Nothing => Vec::new(),
@@ -96,14 +108,25 @@ impl Action {
 impl Step {
     fn parse(entry: &Entry, with: Option<&Entry>, vars: &Vars, steps: &[StepInfo]) -> Result<Self> {
         let name = Setting::<String>::constant(Some(entry), vars)?.unwrap_or_default();
+        let options = with.map(|with| Expression::parse(with, vars)).transpose()?;
+        let options = options.unwrap_or(Expression::Table(Vec::new()));
+        Self::new(&name, entry, options, with, steps)
+    }
+
+    fn new(
+        name: &str,
+        entry: &Entry,
+        options: Expression,
+        with: Option<&Entry>,
+        steps: &[StepInfo],
+    ) -> Result<Self> {
         let info = *steps.iter().find(|step| step.name == name).ok_or_else(|| {
             let error = entry.span.error(format!("there is no step `{name}`"));
-            error.suggest(&name, steps.iter().map(|step| step.name))
+            error.suggest(name, steps.iter().map(|step| step.name))
         })?;
-        let options = with.map(|with| Expression::parse(with, vars)).transpose()?;
         let step = Self {
             info,
-            options: options.unwrap_or(Expression::Table(Vec::new())),
+            options,
             with: with.cloned(),
             span: with.unwrap_or(entry).span.clone(),
         };
@@ -124,7 +147,9 @@ impl Step {
         let mut placeholders = templates
             .iter()
             .flat_map(|template| template.placeholders());
-        match placeholders.any(Placeholder::is_known_only_when_running) {
+        // In a download these are all paths and secrets, for which any text will do.
+        let is_download = self.info.name == download::STEP;
+        match !is_download && placeholders.any(Placeholder::is_known_only_when_running) {
             true => Ok(()),
             false => self.options(values).map(drop),
         }

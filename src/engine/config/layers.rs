@@ -19,7 +19,7 @@ const MAX_FILE_BYTES: u64 = 64 << 20;
 const OVERRIDE_SOURCE: &str = "--set";
 
 /// The keys of which a rule has at most one.
-pub const ACTIONS: &[&str] = &["run", "step"];
+pub const ACTIONS: &[&str] = &["run", "step", "url"];
 
 /// The merged table, and the variables that only an override declares.
 pub fn load(file: &Path, top: Table, disk: &Disk, setup: &Setup) -> Result<(Table, Table)> {
@@ -178,7 +178,11 @@ pub fn make_way(rule: &mut Table, later: &Table) {
     let Some(action) = ACTIONS.iter().find(|action| later.contains_key(**action)) else {
         return;
     };
-    if rule.get(*action).map(Entry::to_json) != later.get(*action).map(Entry::to_json) {
+    // Another URL is still a download, for which the options hold.
+    let stays_download = *action == "url" && rule.contains_key("url");
+    if !stays_download
+        && rule.get(*action).map(Entry::to_json) != later.get(*action).map(Entry::to_json)
+    {
         rule.retain(|key, _| key != "with" && !ACTIONS.contains(&key.as_str()));
     }
 }

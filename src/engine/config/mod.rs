@@ -2,6 +2,7 @@
 
 pub mod action;
 pub mod document;
+mod download;
 pub mod each;
 pub mod items;
 mod layers;
@@ -108,8 +109,9 @@ impl Project {
             .parent()
             .filter(|folder| !folder.as_os_str().is_empty());
         let mut disk = Disk::open(folder.unwrap_or(Path::new(".")))?;
-        let (merged, added_vars) = layers::load(file, top, &disk, &setup)?;
+        let (mut merged, added_vars) = layers::load(file, top, &disk, &setup)?;
         let vars = Vars::of(&merged)?;
+        download::rewrite_inputs(&mut merged, &vars)?;
         let empty = Table::new();
         let section = |name: &str| merged.get(name).map_or(Ok(&empty), Entry::table);
         let (settings, output) = Settings::parse(section("settings")?, &vars, &disk)?;

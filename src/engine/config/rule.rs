@@ -4,6 +4,7 @@ use indexmap::IndexMap;
 
 use super::action::Action;
 use super::document::{self, Entry};
+use super::download;
 use super::each::Each;
 use super::layers;
 use super::reference::Reference;
@@ -30,6 +31,14 @@ impl Rule {
         document::check_keys(&keys, spec::KEYS, &format!("in the rule `{name}`"))?;
         let each_entry = keys.shift_remove("each");
         let items = keys.shift_remove("items");
+        let parse_spec = |own: document::Table| {
+            let url = own.get("url").or(keys.get("url")).cloned();
+            let mut spec = Spec::parse(own, scope)?;
+            if let Some(url) = url {
+                download::add_defaults(&mut spec, &url, scope.vars)?;
+            }
+            Result::Ok(spec)
+        };
         let mut rule = Self {
             name: name.to_owned(),
             span: entry.key_span.clone(),
@@ -38,7 +47,7 @@ impl Rule {
                 .map(|each| Each::parse(each, scope.vars, scope.symbols))
                 .transpose()?,
             each_entry,
-            specs: vec![Spec::parse(keys.clone(), scope)?],
+            specs: vec![parse_spec(keys.clone())?],
             overrides: IndexMap::new(),
         };
         let overridable: Vec<&str> = spec::KEYS
@@ -58,7 +67,7 @@ impl Rule {
             let mut keys = keys.clone();
             layers::make_way(&mut keys, changes);
             document::merge(&mut keys, changes.clone());
-            rule.specs.push(Spec::parse(keys, scope)?);
+            rule.specs.push(parse_spec(keys)?);
             rule.overrides.insert(item.clone(), entry.key_span.clone());
         }
         rule.check()?;
@@ -74,7 +83,7 @@ impl Rule {
             let error = self
                 .span
                 .error(format!("the rule `{}` does nothing", self.name));
-            return Err(error.hint("give it a `run`, a `step` or a `start_from`"));
+            return Err(error.hint("give it a `run`, a `step`, a `url` or a `start_from`"));
         }
         if self.each.is_some() {
             return Ok(());

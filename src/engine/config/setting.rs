@@ -15,6 +15,8 @@ pub enum Expression {
     Text(Template),
     List(Vec<Expression>),
     Table(Vec<(String, Expression)>),
+    /// What a function makes of the values of others: for defaults that follow from other keys.
+    Derived(Vec<Expression>, fn(&[Option<Value>]) -> Option<Value>),
 }
 
 impl Expression {
@@ -42,7 +44,9 @@ impl Expression {
         match self {
             Self::Constant(_) => Vec::new(),
             Self::Text(template) => vec![template],
-            Self::List(list) => list.iter().flat_map(Self::templates).collect(),
+            Self::List(list) | Self::Derived(list, _) => {
+                list.iter().flat_map(Self::templates).collect()
+            }
             Self::Table(table) => table
                 .iter()
                 .flat_map(|(_, value)| value.templates())
@@ -77,6 +81,9 @@ impl Expression {
                     .filter_map(|(key, value)| Some((key.clone(), value.evaluate(values)?)));
                 Some(Value::Object(entries.collect()))
             }
+            Self::Derived(list, derive) => {
+                derive(&Vec::from_iter(list.iter().map(|it| it.evaluate(values))))
+            }
         }
     }
 }
@@ -100,12 +107,16 @@ impl<T: Typed> Setting<T> {
             return Ok(Self::Fixed(None));
         };
         let expression = Expression::parse(entry, vars)?;
-        let templates = expression.templates();
-        for template in &templates {
+        for template in expression.templates() {
             template.refuse("this key", Placeholder::is_known_only_when_running)?;
         }
+        Self::of(expression, entry.span.clone())
+    }
+
+    pub fn of(expression: Expression, span: Span) -> Result<Self> {
+        let templates = expression.templates();
         let is_per_item = templates.iter().any(|template| template.is_per_item());
-        let setting = Self::PerItem(expression, entry.span.clone());
+        let setting = Self::PerItem(expression, span);
         Ok(if is_per_item {
             setting
         } else {

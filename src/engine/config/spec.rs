@@ -20,6 +20,7 @@ pub const KEYS: &[&str] = &[
     "out",
     "run",
     "step",
+    "url",
     "with",
     "each",
     "items",
@@ -51,6 +52,10 @@ pub struct Spec {
     pub dependencies: Vec<Dependency>,
     pub action: Action,
     out: Vec<Template>,
+    /// The name of the one output where `out` gives none.
+    pub default_out: Option<Expression>,
+    /// Whether it needs the network, so that it does not run offline.
+    pub is_remote: bool,
     pub tools: Vec<Template>,
     pub depfile: Option<Template>,
     pub env: Setting<Vec<Variable>>,
@@ -116,6 +121,8 @@ impl Spec {
             dependencies: dependencies(&written, scope)?,
             action: Action::parse(&written, vars, scope.steps)?,
             out: templates("out")?,
+            default_out: None,
+            is_remote: false,
             tools: templates("tools")?,
             depfile: templates("depfile")?.pop(),
             env: Setting::parse(key("env"), vars)?,
@@ -135,6 +142,7 @@ impl Spec {
             per_item: Vec::new(),
             written,
         };
+        spec.is_remote = spec.action.is_remote_step();
         spec.note_placeholders(vars)?;
         spec.check()?;
         Ok(spec)
@@ -182,6 +190,14 @@ impl Spec {
                         let error = error.hint(format!("write in = {{ {slot} = \"...\" }}"));
                         return Err(error.suggest(slot, named.into_iter().flat_map(Table::keys)));
                     }
+                    Placeholder::Secret(text) if !self.action.is_remote_step() => {
+                        let error = template
+                            .span
+                            .error(format!("`{text}` works only in downloads"));
+                        return Err(error.hint(
+                            "list the variable in `secrets`, and read it from the environment",
+                        ));
+                    }
                     Placeholder::In(None) if !self.written.contains_key("in") => {
                         let error = template
                             .span
@@ -228,7 +244,13 @@ impl Spec {
             .out
             .iter()
             .map(|template| paths_inside(template, values));
-        Ok(names.collect::<Result<Vec<_>>>()?.concat())
+        let mut names = names.collect::<Result<Vec<_>>>()?.concat();
+        if let Some(default) = self.default_out.as_ref().filter(|_| names.is_empty())
+            && let Some(Value::String(name)) = default.evaluate(values)
+        {
+            names.push(name);
+        }
+        Ok(names)
     }
 
     pub fn uses(&self, placeholder: &Placeholder) -> bool {
@@ -243,7 +265,7 @@ impl Spec {
                 .map_or_else(|| value.to_string(), String::from)
         };
         let mut facts = Vec::new();
-        for key in ["run", "step", "with", "out", "depfile"] {
+        for key in ["run", "step", "url", "with", "out", "depfile"] {
             match self.written.get(key).map(Entry::to_json) {
                 Some(Value::Object(options)) => {
                     facts.extend(

@@ -25,6 +25,8 @@ pub enum Placeholder {
     Threads,
     Previous,
     State,
+    /// `{secret.NAME}`, with its braces. It stands for itself, and the step looks up the value.
+    Secret(String),
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -102,6 +104,7 @@ impl Placeholder {
             Some(("vars", path)) => Self::Known(name.into(), vars.get(path, span)?.clone()),
             Some(("item", field)) => Self::Field(field.trim().to_lowercase()),
             Some(("in", slot)) => Self::In(Some(slot.into())),
+            Some(("secret", _)) => Self::Secret(format!("{{{name}}}")),
             Some(_) => return Ok(None),
             None => match name {
                 "today" => Self::Known(name.into(), today().to_string().into()),
@@ -117,6 +120,14 @@ impl Placeholder {
                 _ => return Ok(None),
             },
         }))
+    }
+
+    /// The variable that a `{secret.NAME}` names.
+    pub fn secret(&self) -> Option<&str> {
+        match self {
+            Self::Secret(text) => text.strip_prefix("{secret.")?.strip_suffix('}'),
+            _ => None,
+        }
     }
 
     pub fn is_per_item(&self) -> bool {
@@ -148,6 +159,7 @@ impl fmt::Display for Placeholder {
             Self::Threads => "threads",
             Self::Previous => "previous",
             Self::State => "state",
+            Self::Secret(text) => text.trim_matches(['{', '}']),
         })
     }
 }
@@ -318,6 +330,7 @@ impl<'a> Values<'a> {
     pub fn get(self, placeholder: &'a Placeholder) -> Filling<'a> {
         let filling = match placeholder {
             Placeholder::Known(_, value) => Some(Filling::Value(value)),
+            Placeholder::Secret(text) => Some(Filling::Text(text)),
             Placeholder::Item => self.item.map(|item| Filling::Text(item.name())),
             Placeholder::Field(field) => self.item.and_then(|item| item.field(field)),
             _ => {

@@ -20,6 +20,8 @@ pub struct Goal {
     pub force: bool,
     /// Nodes to use as they are.
     pub keep: Vec<String>,
+    /// Nodes that need the network do not expire, and fail if they are stale for another reason.
+    pub offline: bool,
 }
 
 /// What a goal asks of one rule, whose items may not be known yet.

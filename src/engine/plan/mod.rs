@@ -51,6 +51,7 @@ pub struct Plan<'p> {
     pub(crate) inputs: Vec<Result<Given>>,
     rules: Vec<RuleState>,
     is_for_everything: bool,
+    is_offline: bool,
     /// Whether nodes below a stale one are judged on what is known of them.
     pub(crate) looks_ahead: bool,
 }
@@ -105,6 +106,7 @@ impl<'p> Plan<'p> {
             discovery,
             rules,
             is_for_everything: goal.nodes.is_empty(),
+            is_offline: goal.offline,
             looks_ahead: false,
         })
     }

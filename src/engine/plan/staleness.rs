@@ -230,9 +230,16 @@ impl Plan<'_> {
         ))))
     }
 
+    /// Whether the node needs the network, which this build must not use.
+    pub(crate) fn is_cut_off(&self, node: NodeRef) -> bool {
+        self.is_offline && node.spec().is_remote
+    }
+
     fn timely_reasons(&self, node: NodeRef, started: i64) -> Result<Vec<Reason>> {
         let mut reasons = Vec::new();
-        if let Some(Refresh(period)) = node.spec().refresh.get(node.values())? {
+        if let Some(Refresh(period)) = node.spec().refresh.get(node.values())?
+            && !self.is_cut_off(node)
+        {
             let age = Timestamp::now().as_millisecond().saturating_sub(started);
             // A tenth less, so that a daily job with "1d" never finds it a few seconds too young.
             // A build from the future means that the clock was wrong, and its age is unknown.

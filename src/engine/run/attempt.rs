@@ -115,6 +115,19 @@ fn build_until_settled(context: &Context, node: NodeRef, turn: Turn) -> Result<O
             (_, Verdict::Fresh(record)) => return Ok(Outcome::Fresh(record)),
             (description, Verdict::Stale(stale)) => (description, stale),
         };
+        if context.plan.is_cut_off(node) {
+            let why = stale
+                .reasons
+                .first()
+                .map(ToString::to_string)
+                .unwrap_or_default();
+            let error = Error::failure(format!(
+                "it is stale ({why}), and --offline forbids fetching it"
+            ));
+            return Err(error.hint(format!(
+                "build without --offline, or use what is there with --keep {node}"
+            )));
+        }
         make_room(context, node, &dest)?;
         let mut attempt = Attempt {
             context,
@@ -474,6 +487,11 @@ impl Watcher for Following<'_> {
             self.context
                 .observer
                 .progressed(self.node.into(), percent.clamp(0.0, 100.0));
+        }
+        if let Some(transfer) = self.inbox.transfer.take() {
+            self.context
+                .observer
+                .transferred(self.node.into(), transfer);
         }
         self.is_overdue = self
             .deadline

@@ -19,8 +19,8 @@ use crate::engine::config::template::{Placeholder, Values};
 use crate::engine::error::{Attempted, Error, Result};
 use crate::engine::plan::describe::{self, Description};
 use crate::engine::store::layout;
-use crate::formats::events;
 use crate::formats::request::Request;
+use crate::formats::{address, events};
 
 const PASSED_ON: &[&str] = &[
     "PATH",
@@ -70,6 +70,8 @@ pub struct Invocation<'a> {
     site: Site<'a>,
     running: Vec<(Placeholder, Value)>,
     environment: BTreeMap<String, OsString>,
+    /// The secrets that the rule itself names.
+    own_secrets: Vec<String>,
     pub redactor: Redactor,
 }
 
@@ -135,14 +137,27 @@ impl<'a> Invocation<'a> {
         environment.insert("LANG".to_owned(), LOCALE.into());
         let counted = describe::variables(project, spec, values)?.into_iter();
         environment.extend(counted.filter_map(|(name, value)| Some((name, value?))));
-        let own_secrets = spec.secrets.get(values)?.unwrap_or_default();
+        let mut own_secrets = spec.secrets.get(values)?.unwrap_or_default().0;
+        own_secrets.extend(
+            spec.used
+                .iter()
+                .filter_map(|hole| Some(hole.secret()?.to_owned())),
+        );
+        let s3 = |names: &'static [&str]| {
+            let names = names.iter().filter(|_| spec.action.is_remote_step());
+            names.filter_map(|name| passed(name))
+        };
+        for (name, value) in s3(address::S3_SETTINGS) {
+            environment.entry(name).or_insert(value);
+        }
         let secrets: Vec<_> = project
             .settings
             .secrets
             .0
             .iter()
-            .chain(&own_secrets.0)
+            .chain(&own_secrets)
             .filter_map(|name| passed(name))
+            .chain(s3(address::S3_SECRETS))
             .collect();
         let redactor = Redactor::new(secrets.iter().map(|(_, value)| value.as_bytes().to_vec()));
         environment.extend(secrets);
@@ -156,6 +171,7 @@ impl<'a> Invocation<'a> {
             site,
             running,
             environment,
+            own_secrets,
             redactor,
         })
     }
@@ -279,6 +295,7 @@ impl<'a> Invocation<'a> {
                 .map(paths)
                 .collect(),
             options: step.options(self.values())?,
+            secrets: Some(self.own_secrets.clone()),
             dir: self.site.staging.into(),
             threads: self.site.threads.max(1) as usize,
         };

@@ -8,7 +8,7 @@ use super::log::Redactor;
 use crate::engine::error::{Error, Result};
 use crate::engine::store::disk::Disk;
 use crate::engine::store::stamp::DatedNote;
-use crate::formats::events::Event;
+use crate::formats::events::{Event, Transfer};
 
 pub struct Inbox<'a> {
     disk: &'a Disk,
@@ -18,6 +18,8 @@ pub struct Inbox<'a> {
     file: Option<File>,
     partial_line: Vec<u8>,
     told: Told,
+    /// The latest that has not been shown.
+    pub transfer: Option<Transfer>,
     problem: Option<Error>,
 }
 
@@ -39,6 +41,7 @@ impl<'a> Inbox<'a> {
             file: None,
             partial_line: Vec::new(),
             told: Told::default(),
+            transfer: None,
             problem: None,
         }
     }
@@ -91,6 +94,7 @@ impl<'a> Inbox<'a> {
             .reads
             .extend(event.read.map(|path| self.redactor.clean(&path)));
         self.told.is_unchanged |= event.unchanged == Some(true);
+        self.transfer = event.transfer.or(self.transfer);
         event.progress
     }
 

@@ -19,6 +19,7 @@ use super::plan::node::Outcome;
 use super::plan::status::Status;
 use super::plan::{Goal, Plan};
 use super::store::lock::Lock;
+use crate::formats::events::Transfer;
 
 /// What a build may use. These win over the project's settings.
 #[derive(Clone, Copy, Debug, Default)]
@@ -34,6 +35,7 @@ pub trait Observer: Sync {
     /// `seconds` is how long its last run took.
     fn started(&self, _node: Status, _command: &str, _seconds: Option<f32>) {}
     fn progressed(&self, _node: Status, _percent: f64) {}
+    fn transferred(&self, _node: Status, _transfer: Transfer) {}
     /// An attempt was given up, and another follows.
     fn repeating(&self, _node: Status, _why: &str) {}
     fn ended(&self, _node: Status) {}
