@@ -8,7 +8,7 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};
-use ureq::http::header::{CONTENT_RANGE, TRANSFER_ENCODING};
+use ureq::http::header::{CONTENT_LENGTH, CONTENT_RANGE, TRANSFER_ENCODING};
 use ureq::http::{HeaderMap, StatusCode};
 use url::Url;
 
@@ -157,7 +157,10 @@ impl Partial {
             }
             (_, None) => return Err(client.refusal(location, response)),
         };
-        let has_sure_end = total.is_some() || headers.contains_key(TRANSFER_ENCODING);
+        let has_sure_end = total.is_some()
+            || [CONTENT_LENGTH, TRANSFER_ENCODING]
+                .iter()
+                .any(|it| headers.contains_key(it));
         started(offset, total);
         self.furthest = self.furthest.max(offset);
         let mut size = offset;

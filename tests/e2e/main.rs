@@ -1,6 +1,9 @@
 //! Tests that drive the binary and need nothing outside this repository.
 
+mod downloads;
 mod engine;
+#[path = "../support/http.rs"]
+mod http;
 mod layers;
 mod streets;
 #[path = "../support/mod.rs"]

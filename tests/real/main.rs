@@ -2,8 +2,11 @@
 
 mod disks;
 mod gtfs;
+#[path = "../support/http.rs"]
+mod http;
 mod needs;
 mod osrm;
+mod remote;
 mod streets;
 #[path = "../support/mod.rs"]
 mod support;
@@ -18,6 +21,7 @@ fn main() {
         osrm::trials(),
         gtfs::trials(),
         streets::trials(),
+        remote::trials(),
     ];
     let trials = groups.into_iter().flatten().collect();
     libtest_mimic::run(&Arguments::from_args(), trials).exit();
