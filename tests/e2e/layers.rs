@@ -5,7 +5,7 @@ use std::fs;
 use crate::support::repository;
 
 const LAYERS: [&str; 9] = [
-    "cli", "ops", "engine", "steps", "transit", "traffic", "maps", "formats", "remote",
+    "cli", "ops", "engine", "steps", "transit", "traffic", "maps", "remote", "formats",
 ];
 
 fn may_use(layer: &str, other: &str) -> bool {
