@@ -6,11 +6,13 @@ mod support;
 
 use std::env;
 use std::fs::{self, File};
+use std::hint::black_box;
 use std::io::BufWriter;
 use std::path::Path;
 use std::process::{Command, Stdio};
 use std::time::Instant;
 
+use mimport::formats::table::Table;
 use support::{Cost, data, measure, median, mimport, print_ratio, wanted};
 use zip::write::SimpleFileOptions;
 
@@ -30,6 +32,9 @@ fn main() {
     }
     let scratch = tempfile::tempdir().unwrap();
     let (folder, largest) = (scratch.path(), data(LARGEST));
+    if wanted("table") {
+        table(folder);
+    }
     if wanted("feed-real") {
         feed("feed, the largest real one", folder, &largest, 5);
     }
@@ -51,6 +56,29 @@ fn main() {
     if wanted("thousand") {
         thousand_feeds(folder);
     }
+}
+
+/// Opening a small table, and reading 100,000 short rows beside the csv crate.
+fn table(folder: &Path) {
+    let rows = (0..100_000).map(|row| format!("item-{row},{},{}\n", row * 7, row % 9));
+    let (small, large) = (folder.join("small.csv"), folder.join("large.csv"));
+    fs::write(&small, "name,a,b\nx,1,2\n").unwrap();
+    fs::write(&large, format!("name,a,b\n{}", rows.collect::<String>())).unwrap();
+    let opening = seconds_of(|| drop(Table::open(&small, &["name"]).unwrap()));
+    let ours = seconds_of(|| {
+        let mut table = Table::open(&large, &["name"]).unwrap();
+        while let Some(row) = table.next_row().unwrap() {
+            black_box(row.get(0));
+        }
+    });
+    let peer = seconds_of(|| {
+        let (mut reader, mut row) = (csv::Reader::from_path(&large).unwrap(), Default::default());
+        while reader.read_record(&mut row).unwrap() {
+            black_box(&row[0]);
+        }
+    });
+    let [opening, ours, peer] = [opening, ours, peer].map(|seconds| seconds * 1e3);
+    println!("table: opening {opening:.3} ms; 100,000 rows {ours:.2} ms; csv: {peer:.2} ms");
 }
 
 fn load(folder: &Path, source: &Path) -> Cost {
@@ -200,9 +228,13 @@ fn thousand_feeds(folder: &Path) {
 
 /// The median time of a short process, with nothing in between.
 fn process_seconds(mut command: Command) -> f64 {
+    seconds_of(|| assert!(command.stdout(Stdio::null()).status().unwrap().success()))
+}
+
+fn seconds_of(mut work: impl FnMut()) -> f64 {
     let run = || {
         let start = Instant::now();
-        assert!(command.stdout(Stdio::null()).status().unwrap().success());
+        work();
         let (seconds, peak_mib) = (start.elapsed().as_secs_f64(), 0.0);
         Cost { seconds, peak_mib }
     };

@@ -45,8 +45,40 @@ pub(super) struct Source<'a> {
 pub fn import(path: &Path, options: &Options, folder: &Path, events: &Events) -> Result<Report> {
     let stem = path.file_stem().unwrap_or_default().to_string_lossy();
     let name = options.name.as_deref().unwrap_or(&stem);
-    let imported = import_as(name, path, options, folder, events);
+    let imported = make_room(path, folder).and_then(|()| {
+        let imported = import_as(name, path, options, folder, events);
+        imported.inspect_err(|_| _ = remove_outputs(folder))
+    });
     imported.with_context(|| format!("feed {name} ({})", path.display()))
+}
+
+/// A build's folder is empty, but `mimport step` may be given any. There an older copy must not
+/// pass for this source, and nothing but an older feed may be replaced.
+fn make_room(path: &Path, folder: &Path) -> Result<()> {
+    let is_feed = folder.join(schedule::FEED_FILE).exists();
+    for copy in SOURCES.map(|name| folder.join(name)) {
+        if let Ok(real) = copy.canonicalize() {
+            let is_input = path.canonicalize().is_ok_and(|path| path.starts_with(real));
+            let copy = copy.display();
+            ensure!(
+                is_feed && !is_input,
+                "{copy} is in the way; write into another folder"
+            );
+        }
+    }
+    Ok(remove_outputs(folder)?)
+}
+
+fn remove_outputs(folder: &Path) -> io::Result<()> {
+    let names = SOURCES.into_iter().chain([schedule::FEED_FILE]);
+    for path in names.map(|name| folder.join(name)) {
+        if path.is_dir() {
+            fs::remove_dir_all(path)?;
+        } else if path.exists() {
+            fs::remove_file(path)?;
+        }
+    }
+    Ok(())
 }
 
 fn import_as(
@@ -110,6 +142,10 @@ pub(super) fn locate(path: &Path, choice: Option<&str>) -> Result<(Kind, Found)>
     let is_whole = |found: &Found| matches!(found.verdict, Verdict::Is(_));
     if choice.is_none() && all.iter().any(is_whole) {
         all.retain(is_whole);
+        // What lies below a feed's own folder, such as its backup or a build, is no second feed.
+        if path.is_dir() && all[0].location.is_empty() {
+            all.truncate(1);
+        }
     }
     let place = |found: &Found| match found.location.as_str() {
         "" => "./".to_owned(),

@@ -12,7 +12,7 @@ use zip::{CompressionMethod, DateTime, ZipWriter};
 
 use crate::transit::model::Day;
 
-/// Within a tenth of the best size on timetables, in a third of the default level's time.
+/// Higher levels take longer, and save only a few percent on timetables.
 const LEVEL: i64 = 3;
 const CHUNK_BYTES: usize = 256 << 10;
 

@@ -60,6 +60,33 @@ fn a_folder_gives_the_same_model_as_a_zip() {
 }
 
 #[test]
+fn a_folder_that_is_not_empty_loses_nothing_but_an_older_feed() {
+    let space = sample().load(&[]).space;
+    for (name, bytes) in &sample().replace("stops.txt", "Alder", "Ash").0 {
+        space.write(&format!("new/{name}"), bytes);
+    }
+    for _ in 0..2 {
+        timetable::load(&space, "new", "new/out", &[]).success();
+    }
+    timetable::load(&space, "new", "feed", &[]).success();
+    let files = timetable::unzip(&space.path(&timetable::export(&space, "feed")));
+    assert!(timetable::column(&files, "stops.txt", "stop_name").contains("Ash"));
+
+    space.write("source.zip", sample().zip());
+    for (source, out) in [
+        ("source.zip", "."),
+        ("in.zip", "."),
+        ("feed/source", "feed"),
+    ] {
+        timetable::load(&space, source, out, &[])
+            .exits(1)
+            .says("is in the way");
+    }
+    assert!(std::fs::read(space.path("source.zip")).unwrap() == sample().zip());
+    assert!(space.exists("feed/source/stops.txt"));
+}
+
+#[test]
 fn an_inner_zip_is_opened_and_several_feeds_need_a_choice() {
     let outer = Gtfs(BTreeMap::new()).bytes("1/feed.zip", sample().zip());
     outer.load(&[]).runs_as_usual(&["inner-zip 1/feed.zip 1 0"]);
