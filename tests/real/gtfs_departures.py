@@ -12,7 +12,7 @@ import zoneinfo
 from collections import defaultdict
 from collections.abc import Iterator
 
-import partridge  # type: ignore[import-not-found, import-untyped, unused-ignore]
+import partridge
 
 
 def departures(path: str, days: set[datetime.date]) -> Iterator[str]:
