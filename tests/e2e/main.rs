@@ -2,6 +2,7 @@
 
 mod downloads;
 mod engine;
+mod hrd;
 #[path = "../support/http.rs"]
 mod http;
 mod layers;

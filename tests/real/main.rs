@@ -2,6 +2,7 @@
 
 mod disks;
 mod gtfs;
+mod hrd;
 #[path = "../support/http.rs"]
 mod http;
 mod needs;
@@ -20,6 +21,7 @@ fn main() {
         disks::trials(),
         osrm::trials(),
         gtfs::trials(),
+        hrd::trials(),
         streets::trials(),
         remote::trials(),
     ];

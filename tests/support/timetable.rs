@@ -10,7 +10,8 @@ use std::path::Path;
 
 use jiff::civil::Date;
 use mimport::transit::model::{Day, Feed, time_zone};
-use mimport::transit::schedule::Schedule;
+use mimport::transit::schedule::{Departure, Schedule};
+use serde_json::Value;
 
 use crate::support::{Run, Space};
 
@@ -34,6 +35,34 @@ pub fn export(space: &Space, feed: &str) -> String {
 
 pub fn open(space: &Space, feed: &str) -> Schedule {
     Schedule::open(&space.path(feed).join("feed.raw")).unwrap()
+}
+
+/// Each problem as `code file count first_line`.
+pub fn problems(report: &Value) -> Vec<String> {
+    let describe = |it: &Value| {
+        let fields = ["code", "file", "count", "first_line"].map(|key| it[key].to_string());
+        fields.join(" ").replace('"', "")
+    };
+    report["problems"]
+        .as_array()
+        .unwrap()
+        .iter()
+        .map(describe)
+        .collect()
+}
+
+/// The departures in the folder `feed`, each as `08:10+01 route headsign platform`.
+pub fn board(space: &Space, stop: &str, date: &str) -> Vec<String> {
+    let schedule = open(space, "feed");
+    let departures = schedule.departures(stop, date.parse().unwrap()).unwrap();
+    let describe = |it: &Departure| {
+        let json = serde_json::to_value(it).unwrap();
+        let time = json["time"].as_str().unwrap();
+        let clock = [&time[11..16], &time[19..22]].concat();
+        let cells = [&clock, it.route, it.headsign, it.platform];
+        cells.join(" ").trim_end().to_owned()
+    };
+    departures.iter().map(describe).collect()
 }
 
 /// The first and last day, two in between, and the first two changes of the clocks with the

@@ -71,6 +71,11 @@ impl Calendar {
             _ if line.get(Cell(cell.0 + cell.1 - 1, 1)).is_empty() => return Err(BAD_LINE),
             digits => super::line::number(digits).ok_or(BAD_LINE)?,
         };
+        self.bit_field(number)
+    }
+
+    #[inline]
+    pub fn bit_field(&self, number: u32) -> Result<&DaySet, Problem> {
         self.bit_fields.get(&number).ok_or(UNKNOWN_DAYS)
     }
 }

@@ -55,7 +55,7 @@ impl Categories {
         let (mut long_names, mut is_in_texts) = (HashMap::default(), false);
         files.each_record(&CATEGORIES, problems, |line| {
             // After `<text>`, `category016 InterRegio` explains `#016`, in one language after another.
-            is_in_texts |= line.text.starts_with('<');
+            is_in_texts |= line.rest(0).eq_ignore_ascii_case("<text>");
             if is_in_texts {
                 let named = line.text.strip_prefix("category");
                 if let Some((key, name)) = named.and_then(|it| it.split_once(' ')) {

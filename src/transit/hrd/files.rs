@@ -172,9 +172,7 @@ impl<'a> Files<'a> {
                         }
                         read(&line).unwrap_or_else(|problem| log.add(problem, &line));
                     }
-                    if kind.is_regular {
-                        check_end(&block, &mut log);
-                    }
+                    check_end(&block, kind.is_regular, &mut log);
                 }
                 Ok(())
             },
@@ -238,15 +236,18 @@ impl<'a> Files<'a> {
     }
 }
 
-/// Reports a last line that has no line end and is shorter than all before it.
-pub fn check_end(block: &Block, log: &mut Log) {
+/// Reports a last line that has no line end, and is either the only one without a comment or, in a
+/// regular file, the shortest.
+pub fn check_end(block: &Block, is_regular: bool, log: &mut Log) {
     if !block.text.ends_with(['\n', '\r'])
-        && let Some(last) = block.records().last()
+        && let Some(last) = block.lines().last()
+        && block.text.ends_with(last.text)
     {
         let length = |line: &Line| line.text.trim_ascii_end().len();
-        let others = block.records().filter(|line| line.number < last.number);
-        let shortest = others.map(|line| length(&line)).min().unwrap_or(0);
-        if length(&last) < shortest && block.text.ends_with(last.text) {
+        let others = || block.records().filter(|line| line.number < last.number);
+        let lacks_comment = others().all(|line| line.text != line.whole);
+        let is_short = is_regular && others().all(|line| length(&line) > length(&last));
+        if (lacks_comment || is_short) && others().next().is_some() {
             log.add(CUT_OFF, &last);
         }
     }

@@ -22,7 +22,7 @@ pub struct TripKey {
 }
 
 impl TripKey {
-    fn new(number: u32, code: &str) -> Option<Self> {
+    pub fn new(number: u32, code: &str) -> Option<Self> {
         let mut administration = [0; 8];
         let bytes = administration.get_mut(..code.len())?;
         bytes.copy_from_slice(code.as_bytes());

@@ -66,8 +66,8 @@ struct Stretch<'a> {
 #[derive(PartialEq)]
 struct Variant {
     platforms: Vec<Option<u32>>,
-    /// Whether each through service holds. The model's links hold whenever both trips run.
-    goes_through: SmallVec<[bool; 8]>,
+    /// Whether each link to another trip holds. Those of the model hold whenever both trips run.
+    links: SmallVec<[bool; 8]>,
 }
 
 /// A written trip, on the days when it covers these sections and no adjoining one.
@@ -231,7 +231,7 @@ impl Legs {
 impl Part<'_> {
     /// The variant on one day. Narrows `alike` to the days that every rule treats the same.
     fn variant(&self, delay: i32, day: i32, alike: &mut DaySet) -> Variant {
-        // Tracks and through services go by the calendar day of the call.
+        // Tracks and links go by the calendar day of the call.
         let mut holds = |days: &DaySet, time: i32| {
             let later = time / MINUTES_PER_DAY;
             let holds = days.contains(day + later);
@@ -240,7 +240,7 @@ impl Part<'_> {
         };
         let mut variant = Variant {
             platforms: Vec::with_capacity(self.sections.len() + 1),
-            goes_through: SmallVec::new(),
+            links: SmallVec::new(),
         };
         for stretch in &self.stretches {
             let Range { start, end } = stretch.sections;
@@ -260,8 +260,13 @@ impl Part<'_> {
                     rule.map_or(stop, |rule| rule.platform)
                 }));
             }
-            for days in self.master.through.days_after(stretch.key, last_stop) {
-                variant.goes_through.push(holds(days, arrival + delay));
+            if self.master.links.concerns(stretch.key) {
+                for halt in &halts[start + 1..=end] {
+                    let rules = self.master.links.days_after(stretch.key, halt.stop);
+                    variant
+                        .links
+                        .extend(rules.map(|days| holds(days, halt.arrival + delay)));
+                }
             }
         }
         variant

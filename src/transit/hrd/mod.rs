@@ -12,11 +12,11 @@ mod files;
 mod journey;
 mod legs;
 mod line;
+mod links;
 mod offsets;
 mod problems;
 mod routes;
 mod stops;
-mod through;
 mod times;
 mod tracks;
 mod transfers;
@@ -31,9 +31,9 @@ use super::model::Builder;
 use super::report::Report;
 use calendar::Calendar;
 use files::Files;
+use links::Links;
 use routes::Routes;
 use stops::Stops;
-use through::Through;
 use tracks::Tracks;
 pub use version::Version;
 use zones::Zones;
@@ -45,7 +45,7 @@ struct Master<'a> {
     stops: &'a Stops,
     zones: &'a Zones,
     tracks: Tracks<'a>,
-    through: Through<'a>,
+    links: Links<'a>,
 }
 
 pub(super) fn load(source: &Source, feed: &mut Builder, report: &mut Report) -> Result<()> {
@@ -64,7 +64,7 @@ pub(super) fn load(source: &Source, feed: &mut Builder, report: &mut Report) -> 
         stops,
         zones,
         tracks: Tracks::read(files, calendar, stops, feed, problems)?,
-        through: Through::read(files, calendar, stops, problems)?,
+        links: Links::read(files, calendar, stops, problems)?,
     };
     trips::read(files, &master, &mut routes, feed, report, source.events)?;
     report.read.routes = feed.routes.len() as u64;

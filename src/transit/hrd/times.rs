@@ -33,12 +33,12 @@ impl Run<'_> {
     pub fn timings(&self, days: &DaySet, mut report: impl FnMut(Problem, u64)) -> ByDay<Timing> {
         let mut clocks: SmallVec<[usize; 4]> = smallvec::smallvec![0];
         let (mut earliest, mut latest, mut is_in_order) = (i32::MAX, 0, true);
-        for halt in self.halts {
+        for (halt, times) in self.wall_times() {
             let clock = self.clock_index(halt);
             if !clocks.contains(&clock) {
                 clocks.push(clock);
             }
-            for time in [halt.arrival + self.delay, halt.departure + self.delay] {
+            for time in times {
                 is_in_order &= latest <= time;
                 (earliest, latest) = (earliest.min(time), latest.max(time));
             }
@@ -66,15 +66,28 @@ impl Run<'_> {
         })
     }
 
+    /// The arrival and departure at each stop. A run that covers only a part of its trip neither
+    /// arrives at its first stop nor leaves its last.
+    fn wall_times(&self) -> impl Iterator<Item = (&Halt, [i32; 2])> {
+        self.halts.iter().enumerate().map(|(position, halt)| {
+            let times = match position {
+                0 => [halt.departure; 2],
+                _ if position + 1 == self.halts.len() => [halt.arrival; 2],
+                _ => [halt.arrival, halt.departure],
+            };
+            (halt, times.map(|time| time + self.delay))
+        })
+    }
+
     fn clock_index(&self, halt: &Halt) -> usize {
         halt.stop
             .map_or(0, |stop| self.zones.of_stop[stop as usize] as usize)
     }
 
     fn as_written(&self) -> Timing {
-        let times = self.halts.iter().map(|halt| Times {
-            arrival: (halt.arrival + self.delay) * 60,
-            departure: (halt.departure + self.delay) * 60,
+        let times = self.wall_times().map(|(_, [arrival, departure])| Times {
+            arrival: arrival * 60,
+            departure: departure * 60,
         });
         Timing {
             times: times.collect(),
@@ -86,7 +99,7 @@ impl Run<'_> {
         let mut before = i32::MIN;
         let mut is_after_gap = false;
         let mut to_utc = |clock: &Clock, time: i32, line: u64| {
-            let utc = match clock.shows(day * MINUTES_PER_DAY + time + self.delay) {
+            let utc = match clock.shows(day * MINUTES_PER_DAY + time) {
                 Shown::Once(utc) => utc,
                 Shown::Twice(first, second) => {
                     if first >= before {
@@ -107,11 +120,11 @@ impl Run<'_> {
             before = before.max(utc);
             before
         };
-        let times = self.halts.iter().map(|halt| {
+        let times = self.wall_times().map(|(halt, [arrival, departure])| {
             let clock = &self.zones.clocks[self.clock_index(halt)];
             Times {
-                arrival: to_utc(clock, halt.arrival, halt.line),
-                departure: to_utc(clock, halt.departure, halt.line),
+                arrival: to_utc(clock, arrival, halt.line),
+                departure: to_utc(clock, departure, halt.line),
             }
         });
         let mut times: Vec<Times> = times.collect();

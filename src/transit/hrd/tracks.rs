@@ -83,7 +83,7 @@ impl<'a> Tracks<'a> {
                 let added = parsed.add_line(&line, files, calendar, stops);
                 added.unwrap_or_else(|problem| log.add(problem, &line));
             }
-            check_end(block, log);
+            check_end(block, true, log);
             Ok(parsed)
         };
         let mut all = Parsed::default();

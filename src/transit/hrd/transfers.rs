@@ -8,6 +8,7 @@ use foldhash::HashMap;
 
 use super::files::{Files, Kind};
 use super::line::{Cell, number};
+use super::links::TAKES_TIME;
 use super::problems::*;
 use super::stops::Stops;
 use crate::formats::table::Table;
@@ -21,14 +22,9 @@ const PATHS: [Kind; 2] = [
 const CHANGE_TIMES: Kind = Kind::ragged(&["umsteigb"]);
 const CODED_TIMES: Kind = Kind::ragged(&["minct"]);
 const TEXTS: Kind = Kind::ragged(&["infotext"]);
-const PARTICULAR_TIMES: [Kind; 3] = [
-    Kind::ragged(&["umsteigv"]),
-    Kind::ragged(&["umsteigl"]),
-    Kind::ragged(&["umsteigz"]),
-];
+const PARTICULAR_TIMES: [Kind; 2] = [Kind::ragged(&["umsteigv"]), Kind::ragged(&["umsteigl"])];
 /// The line of UMSTEIGB that holds for all stops without their own.
 const ALL_STOPS: u32 = 9_999_999;
-const TAKES_TIME: u32 = 2;
 
 /// Seconds from one stop to another, or to itself.
 #[derive(Default)]

@@ -1,17 +1,17 @@
 //! FPLAN, read on all cores: blocks of whole trips are expanded apart, and merged in order.
 
-use anyhow::{Result, ensure};
+use anyhow::{Result, bail, ensure};
 use foldhash::HashMap;
 
 use super::Master;
 use super::day_set::DaySet;
-use super::files::{Block, Files};
+use super::files::{Block, Files, check_end};
 use super::journey::{self, Journey};
 use super::legs::{self, Leg, Legs};
 use super::line::Line;
+use super::links::{self, Candidate};
 use super::problems::*;
 use super::routes::Routes;
-use super::through::{self, Candidate};
 use super::tracks::add_platform;
 use crate::formats::events::Events;
 use crate::transit::model::lists::Distinct;
@@ -64,10 +64,10 @@ pub fn read(
         files.parse_in_parallel(file, is_start, &mut report.problems, parse, merge)?;
     }
     let days_of = |service| DaySet::from_words(merger.services.view().get(service).iter().copied());
-    (master.through).link(
+    master.links.add_to(
+        merger.feed,
         &merger.candidates,
         days_of,
-        merger.feed,
         &mut report.problems,
     );
     Ok(())
@@ -89,7 +89,9 @@ fn parse(block: &Block, master: &Master, log: &mut Log) -> Result<Parsed> {
     let (mut state, mut journey) = (State::Outside, Journey::default());
     for line in block.lines().map(Some).chain([None]) {
         let kind = match &line {
-            Some(line) if line.text.starts_with('*') => journey::kind(line),
+            Some(line) if line.text.starts_with('*') && !line.rest(1).is_empty() => {
+                journey::kind(line)
+            }
             Some(_) => "",
             None => "*Z",
         };
@@ -103,6 +105,12 @@ fn parse(block: &Block, master: &Master, log: &mut Log) -> Result<Parsed> {
                 _ => {
                     let place = parsed.read.trips as u32;
                     match journey.parse(header, &notes, &stops, master, log) {
+                        // UTF-8 read as Latin-1 would cost every trip that has such a name.
+                        Err((BAD_TRIP, line)) if line.text.contains('Ã') => bail!(
+                            "{} line {}: the times have slipped out of their columns; if the file is in UTF-8, set this feed's `encoding` option to \"utf-8\"",
+                            log.file,
+                            line.number
+                        ),
                         Err((problem, line)) => log.add(problem, &line),
                         Ok(()) => ensure!(
                             parsed.legs.add(&journey, place, header.number, master, log),
@@ -138,6 +146,7 @@ fn parse(block: &Block, master: &Master, log: &mut Log) -> Result<Parsed> {
         log.add(problem, &line);
         state = State::Skipped;
     }
+    check_end(block, false, log);
     Ok(parsed)
 }
 
@@ -208,11 +217,11 @@ impl Merger<'_> {
                     log.file
                 );
                 if leg.is_continuation {
-                    let link = through::stay_seated((trip - 1, end_before), (trip, calls[0].stop));
+                    let link = links::stay_seated((trip - 1, end_before), (trip, calls[0].stop));
                     self.feed.transfers.push(link);
                 }
                 end_before = calls[calls.len() - 1].stop;
-                if self.master.through.concerns(leg.key) {
+                if self.master.links.concerns(leg.key) {
                     self.candidates.push(Candidate { key: leg.key, trip });
                 }
             }

@@ -15,7 +15,7 @@ use serde_json::Value;
 use zip::write::SimpleFileOptions;
 
 use crate::support::{Run, Space};
-use crate::timetable::{self, assert_nothing_dangles, assert_round_trip};
+use crate::timetable::{self, assert_nothing_dangles, assert_round_trip, problems};
 
 const STOP_TIMES: &str = "trip_id,arrival_time,departure_time,stop_id,stop_sequence";
 /// A Monday on which the sample runs.
@@ -197,19 +197,6 @@ impl Loaded {
         let mut files = timetable::unzip(&self.space.path("feed-export/gtfs.zip"));
         String::from_utf8(files.remove(file).unwrap_or_default()).unwrap()
     }
-}
-
-fn problems(report: &Value) -> Vec<String> {
-    let describe = |it: &Value| {
-        let fields = ["code", "file", "count", "first_line"].map(|key| it[key].to_string());
-        fields.join(" ").replace('"', "")
-    };
-    report["problems"]
-        .as_array()
-        .unwrap()
-        .iter()
-        .map(describe)
-        .collect()
 }
 
 /// One field of each object in a list.
