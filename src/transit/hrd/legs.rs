@@ -19,6 +19,8 @@ use crate::transit::report::Problem;
 /// The most stop times that one block of text may expand to. Trips with the highest possible
 /// number of repetitions stay below it.
 pub const MAX_CALLS: usize = 2_000_000;
+/// The most times that one block may look at a stop or a rule to tell days apart.
+const MAX_CHECKS: usize = 25 * MAX_CALLS;
 /// Parts the administration, the category and the line in the key of a route.
 pub const ROUTE_SEPARATOR: &str = "\n";
 
@@ -50,6 +52,7 @@ pub struct Legs {
     pub calls: Distinct<Call>,
     pub times: Distinct<Times>,
     call_count: usize,
+    checks: usize,
     new_calls: Vec<Call>,
     new_times: Vec<Times>,
 }
@@ -80,7 +83,7 @@ struct Part<'a> {
 }
 
 impl Legs {
-    /// Adds the trip that begins on `line`. Gives false if the block grows past [`MAX_CALLS`].
+    /// Adds the trip that begins on `line`. Gives false if the block grows past its limits.
     #[must_use]
     pub fn add(
         &mut self,
@@ -111,13 +114,14 @@ impl Legs {
                     delay: repetition * journey.interval,
                     zones: master.zones,
                 };
-                let variants =
-                    ByDay::group(&days, |day, alike| part.variant(run.delay, day, alike));
+                let variants = ByDay::group(&days, |day, alike| {
+                    part.variant(run.delay, day, alike, &mut self.checks)
+                });
                 for (variant, days) in &variants.0 {
                     for (timing, days) in &run.timings(days, &mut report).0 {
                         self.add_run(&part, variant, timing, days);
                     }
-                    if self.call_count > MAX_CALLS {
+                    if self.call_count > MAX_CALLS || self.checks > MAX_CHECKS {
                         return false;
                     }
                 }
@@ -230,9 +234,15 @@ impl Legs {
 
 impl Part<'_> {
     /// The variant on one day. Narrows `alike` to the days that every rule treats the same.
-    fn variant(&self, delay: i32, day: i32, alike: &mut DaySet) -> Variant {
+    fn variant(&self, delay: i32, day: i32, alike: &mut DaySet, checks: &mut usize) -> Variant {
+        *checks += self.sections.len();
         // Tracks and links go by the calendar day of the call.
         let mut holds = |days: &DaySet, time: i32| {
+            *checks += 1;
+            if *checks > MAX_CHECKS {
+                // The set is about to be refused, and this ends the search.
+                return true;
+            }
             let later = time / MINUTES_PER_DAY;
             let holds = days.contains(day + later);
             alike.keep(days, later, holds);

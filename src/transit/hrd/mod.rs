@@ -67,6 +67,7 @@ pub(super) fn load(source: &Source, feed: &mut Builder, report: &mut Report) -> 
         links: Links::read(files, calendar, stops, problems)?,
     };
     trips::read(files, &master, &mut routes, feed, report, source.events)?;
+    routes.finish(feed);
     report.read.routes = feed.routes.len() as u64;
     Ok(())
 }

@@ -164,6 +164,13 @@ impl Routes {
         feed.add_route(route)
     }
 
+    /// A timetable has its time zone from an agency, so it needs one even without trips.
+    pub fn finish(mut self, feed: &mut Builder) {
+        if feed.agencies.is_empty() {
+            self.agency("unknown", feed);
+        }
+    }
+
     /// An administration without an operator is its own.
     fn agency(&mut self, administration: &str, feed: &mut Builder) -> u32 {
         let operator = self.operator_of.get(administration);

@@ -114,7 +114,7 @@ fn parse(block: &Block, master: &Master, log: &mut Log) -> Result<Parsed> {
                         Err((problem, line)) => log.add(problem, &line),
                         Ok(()) => ensure!(
                             parsed.legs.add(&journey, place, header.number, master, log),
-                            "{} line {}: this trip and those just before it expand to over {} stop times",
+                            "{} line {}: this trip and those just before it expand to over {} stop times, or differ on too many days",
                             log.file,
                             header.number,
                             legs::MAX_CALLS

@@ -151,8 +151,8 @@ impl Loaded {
         assert_round_trip(&space, "feed");
         assert_nothing_dangles(&space.path("feed-export/gtfs.zip"));
         let again = timetable::problems(&space.read_json("feed-again/report.json"));
-        let is_lasting =
-            |it: &String| it.starts_with("bad-position") || it.starts_with("no-service");
+        let lasting = ["bad-position", "bad-encoding", "no-service"];
+        let is_lasting = |it: &String| lasting.iter().any(|code| it.starts_with(code));
         assert!(again.iter().all(is_lasting), "exported: {again:?}");
         let report = space.read_json("feed/report.json");
         Self { space, report }

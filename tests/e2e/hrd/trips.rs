@@ -261,6 +261,15 @@ fn what_can_be_mended_is() {
 }
 
 #[test]
+fn a_set_without_trips_can_still_be_exported() {
+    let loaded = sample().file("FPLAN", "").load(&[]);
+    assert_eq!(
+        loaded.exported("agency.txt", "agency_timezone"),
+        ["Europe/Zurich"]
+    );
+}
+
+#[test]
 fn the_filters_apply() {
     let set = sample().line("FPLAN", &trip(2, &["*G B"], "2 - 0900, 4 0910 -"));
     (set.load(&["route_types=bus", "from=2026-03-24", "days=1"]))
