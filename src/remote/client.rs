@@ -15,7 +15,8 @@ use url::{Host, Url};
 
 use super::location::{Location, Target};
 use super::retry::{self, Failure, Outlook};
-use super::s3::{self, S3};
+use super::s3::S3;
+use crate::formats::address::{S3_SECRETS, S3_SETTINGS};
 
 pub(super) type Response = ureq::http::Response<Body>;
 
@@ -76,10 +77,24 @@ impl Client {
             .timeout_connect(stall)
             .timeout_per_read(stall)
             .timeout_per_write(stall);
+        let names = S3_SECRETS.iter().chain(S3_SETTINGS);
+        let variables =
+            names.filter_map(|name| Some((name.to_string(), std::env::var(name).ok()?)));
         Self {
             agent: config.build().new_agent(),
             patience,
-            s3: S3::default(),
+            s3: S3::new(variables.collect()),
+        }
+    }
+
+    /// Takes the `AWS_*` variables from these pairs of name and value, and none from the environment.
+    pub fn with_s3_variables(self, variables: &[(&str, &str)]) -> Self {
+        let variables = variables
+            .iter()
+            .map(|&(name, value)| (name.to_owned(), value.to_owned()));
+        Self {
+            s3: S3::new(variables.collect()),
+            ..self
         }
     }
 
@@ -234,7 +249,7 @@ impl Client {
         let reason = status.canonical_reason().unwrap_or_default();
         let mut cause = format!("the server answers {} {reason}", status.as_u16());
         if let Target::S3 { .. } = location.target {
-            let detail = s3::explain(response);
+            let detail = self.s3.explain(response);
             if status == StatusCode::NOT_FOUND && detail.contains("NoSuchBucket") {
                 outlook = Outlook::Lasting;
             }

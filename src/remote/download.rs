@@ -55,6 +55,10 @@ impl Download {
     pub fn run(&self, client: &Client, progress: &(dyn Fn(Transfer) + Sync)) -> Result<Fetched> {
         let prefixes = self.mirrors.iter().filter(|it| it.is_prefix()).count();
         let meter = Meter::new(progress);
+        create_folder(&self.state)?;
+        // The download of a build that was just killed may still be adding to the partial file.
+        // Not every file system can lock a folder, which is no reason to fail.
+        let _lock = fs::File::open(&self.state).inspect(|folder| _ = folder.lock());
         let (is_unchanged, problems) = match self.mirrors.len() {
             0 => bail!("there is no URL to fetch"),
             _ if prefixes == 0 && !self.patterns.is_empty() => {

@@ -8,7 +8,7 @@ use ureq::http::{Method, Request};
 
 use super::client::Client;
 use super::retry::Failure;
-use super::s3::variable;
+use super::s3::S3;
 
 /// Unlike in Amazon's own tools, the service is off until this says `false`.
 pub const SWITCH: &str = "AWS_EC2_METADATA_DISABLED";
@@ -24,8 +24,9 @@ struct Keys {
     token: String,
 }
 
-pub fn is_allowed() -> bool {
-    variable(&[SWITCH]).is_some_and(|value| value.eq_ignore_ascii_case("false"))
+pub fn is_allowed(s3: &S3) -> bool {
+    s3.variable(&[SWITCH])
+        .is_some_and(|value| value.eq_ignore_ascii_case("false"))
 }
 
 pub fn credentials(client: &Client) -> Result<Credentials, Failure> {
@@ -39,7 +40,7 @@ pub fn credentials(client: &Client) -> Result<Credentials, Failure> {
 }
 
 fn ask_service(client: &Client) -> Option<Keys> {
-    let endpoint = variable(&["AWS_EC2_METADATA_SERVICE_ENDPOINT"]);
+    let endpoint = client.s3.variable(&["AWS_EC2_METADATA_SERVICE_ENDPOINT"]);
     let endpoint = endpoint
         .as_deref()
         .unwrap_or(DEFAULT_ENDPOINT)

@@ -1,6 +1,6 @@
 //! S3: its standard variables, signed URLs and listings.
 
-use std::env;
+use std::collections::HashMap;
 use std::sync::{Mutex, PoisonError};
 use std::time::{Duration, Instant};
 
@@ -19,8 +19,8 @@ const SIGNATURE_LIFE: Duration = Duration::from_secs(900);
 const INSTANCE_KEYS_LIFE: Duration = Duration::from_secs(240);
 const MAX_ERROR_BYTES: u64 = 64 << 10;
 
-#[derive(Default)]
 pub struct S3 {
+    variables: HashMap<String, String>,
     instance_keys: Mutex<Option<(Instant, Credentials)>>,
 }
 
@@ -31,64 +31,72 @@ pub struct Object {
     pub size: u64,
 }
 
-/// The first of these variables that is set.
-pub fn variable(names: &[&str]) -> Option<String> {
-    let values = names.iter().filter_map(|name| env::var(name).ok());
-    values
-        .map(|value| value.trim().to_owned())
-        .find(|value| !value.is_empty())
-}
-
-fn static_keys() -> Result<Option<Credentials>, Failure> {
-    let (key, secret) = (
-        variable(&["AWS_ACCESS_KEY_ID"]),
-        variable(&["AWS_SECRET_ACCESS_KEY"]),
-    );
-    match (key, secret, variable(&["AWS_SESSION_TOKEN"])) {
-        (Some(key), Some(secret), None) => Ok(Some(Credentials::new(key, secret))),
-        (Some(key), Some(secret), Some(token)) => {
-            Ok(Some(Credentials::new_with_token(key, secret, token)))
-        }
-        (None, None, _) => Ok(None),
-        _ => Err(Failure::lasting(
-            "set both AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY, or neither",
-        )),
-    }
-}
-
-fn bucket(name: &str) -> Result<Bucket, Failure> {
-    let region =
-        variable(&["AWS_REGION", "AWS_DEFAULT_REGION"]).unwrap_or_else(|| "us-east-1".into());
-    let is_plain = |text: &str| {
-        text.bytes()
-            .all(|it| it.is_ascii_alphanumeric() || b"-._".contains(&it))
-    };
-    if !is_plain(name) || !location::is_inside(name) || !is_plain(&region) {
-        return Err(Failure::lasting(
-            "a bucket and a region take only letters, digits, `-`, `.` and `_`",
-        ));
-    }
-    let own = variable(&["AWS_ENDPOINT_URL_S3", "AWS_ENDPOINT_URL", "AWS_ENDPOINT"]);
-    // Amazon's certificate does not cover a name with dots in front of its own.
-    let style = match own.is_some() || name.contains(['.', '_']) {
-        true => UrlStyle::Path,
-        false => UrlStyle::VirtualHost,
-    };
-    let country = if region.starts_with("cn-") { ".cn" } else { "" };
-    let endpoint = own.unwrap_or_else(|| format!("https://s3.{region}.amazonaws.com{country}"));
-    let bucket = Url::parse(&endpoint)
-        .ok()
-        .and_then(|url| Bucket::new(url, style, name.to_owned(), region).ok());
-    bucket.ok_or_else(|| {
-        Failure::lasting("AWS_ENDPOINT_URL must be a URL that starts with https:// or http://")
-    })
-}
-
 impl S3 {
+    pub fn new(variables: HashMap<String, String>) -> Self {
+        Self {
+            variables,
+            instance_keys: Mutex::default(),
+        }
+    }
+
+    /// The first of these variables that is set.
+    pub fn variable(&self, names: &[&str]) -> Option<String> {
+        let values = names.iter().filter_map(|name| self.variables.get(*name));
+        values
+            .map(|value| value.trim().to_owned())
+            .find(|value| !value.is_empty())
+    }
+
+    fn static_keys(&self) -> Result<Option<Credentials>, Failure> {
+        let (key, secret) = (
+            self.variable(&["AWS_ACCESS_KEY_ID"]),
+            self.variable(&["AWS_SECRET_ACCESS_KEY"]),
+        );
+        match (key, secret, self.variable(&["AWS_SESSION_TOKEN"])) {
+            (Some(key), Some(secret), None) => Ok(Some(Credentials::new(key, secret))),
+            (Some(key), Some(secret), Some(token)) => {
+                Ok(Some(Credentials::new_with_token(key, secret, token)))
+            }
+            (None, None, _) => Ok(None),
+            _ => Err(Failure::lasting(
+                "set both AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY, or neither",
+            )),
+        }
+    }
+
+    fn bucket(&self, name: &str) -> Result<Bucket, Failure> {
+        let region = self
+            .variable(&["AWS_REGION", "AWS_DEFAULT_REGION"])
+            .unwrap_or_else(|| "us-east-1".into());
+        let is_plain = |text: &str| {
+            text.bytes()
+                .all(|it| it.is_ascii_alphanumeric() || b"-._".contains(&it))
+        };
+        if !is_plain(name) || !location::is_inside(name) || !is_plain(&region) {
+            return Err(Failure::lasting(
+                "a bucket and a region take only letters, digits, `-`, `.` and `_`",
+            ));
+        }
+        let own = self.variable(&["AWS_ENDPOINT_URL_S3", "AWS_ENDPOINT_URL", "AWS_ENDPOINT"]);
+        // Amazon's certificate does not cover a name with dots in front of its own.
+        let style = match own.is_some() || name.contains(['.', '_']) {
+            true => UrlStyle::Path,
+            false => UrlStyle::VirtualHost,
+        };
+        let country = if region.starts_with("cn-") { ".cn" } else { "" };
+        let endpoint = own.unwrap_or_else(|| format!("https://s3.{region}.amazonaws.com{country}"));
+        let bucket = Url::parse(&endpoint)
+            .ok()
+            .and_then(|url| Bucket::new(url, style, name.to_owned(), region).ok());
+        bucket.ok_or_else(|| {
+            Failure::lasting("AWS_ENDPOINT_URL must be a URL that starts with https:// or http://")
+        })
+    }
+
     /// With none, requests are unsigned, which public buckets accept.
     fn credentials(&self, client: &Client) -> Result<Option<Credentials>, Failure> {
-        let keys = static_keys()?;
-        if keys.is_some() || !instance::is_allowed() {
+        let keys = self.static_keys()?;
+        if keys.is_some() || !instance::is_allowed(self) {
             return Ok(keys);
         }
         let mut known = self
@@ -117,7 +125,7 @@ impl S3 {
                 "a key must not be empty, or have `.` or `..` as a part",
             ));
         }
-        let (bucket, keys) = (bucket(name)?, self.credentials(client)?);
+        let (bucket, keys) = (self.bucket(name)?, self.credentials(client)?);
         Ok(match *method {
             Method::PUT => bucket.put_object(keys.as_ref(), key).sign(SIGNATURE_LIFE),
             _ => bucket.get_object(keys.as_ref(), key).sign(SIGNATURE_LIFE),
@@ -132,7 +140,7 @@ impl S3 {
         name: &str,
         prefix: &str,
     ) -> Result<Vec<Object>, Failure> {
-        let bucket = bucket(name)?;
+        let bucket = self.bucket(name)?;
         let (mut objects, mut token) = (Vec::new(), None::<String>);
         loop {
             let keys = self.credentials(client)?;
@@ -171,29 +179,31 @@ impl S3 {
         objects.dedup_by(|a, b| a.key == b.key);
         Ok(objects)
     }
-}
 
-/// What to add to a refusal's status. The rest of the body stays out, as it quotes the signature.
-pub fn explain(response: Response) -> String {
-    let status = response.status();
-    let region = client::text(response.headers(), "x-amz-bucket-region").map(String::from);
-    let body = response
-        .into_body()
-        .into_with_config()
-        .limit(MAX_ERROR_BYTES);
-    let body = body.read_to_string().unwrap_or_default();
-    let code = body
-        .split("<Code>")
-        .nth(1)
-        .and_then(|rest| rest.split(|it: char| !it.is_ascii_alphanumeric()).next());
-    let code = code.map_or_else(String::new, |code| format!(" ({code})"));
-    let is_unsigned = matches!(static_keys(), Ok(None)) && !instance::is_allowed();
-    match (status.as_u16(), region) {
-        (301 | 307 | 400, Some(region)) => format!("{code}; the bucket needs AWS_REGION={region}"),
-        (401 | 403, _) if is_unsigned => format!(
-            "{code}; set AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY, or {}=false to use the role of an EC2 instance",
-            instance::SWITCH
-        ),
-        _ => code,
+    /// What to add to a refusal's status. The rest of the body stays out, as it quotes the signature.
+    pub fn explain(&self, response: Response) -> String {
+        let status = response.status();
+        let region = client::text(response.headers(), "x-amz-bucket-region").map(String::from);
+        let body = response
+            .into_body()
+            .into_with_config()
+            .limit(MAX_ERROR_BYTES);
+        let body = body.read_to_string().unwrap_or_default();
+        let code = body
+            .split("<Code>")
+            .nth(1)
+            .and_then(|rest| rest.split(|it: char| !it.is_ascii_alphanumeric()).next());
+        let code = code.map_or_else(String::new, |code| format!(" ({code})"));
+        let is_unsigned = matches!(self.static_keys(), Ok(None)) && !instance::is_allowed(self);
+        match (status.as_u16(), region) {
+            (301 | 307 | 400, Some(region)) => {
+                format!("{code}; the bucket needs AWS_REGION={region}")
+            }
+            (401 | 403, _) if is_unsigned => format!(
+                "{code}; set AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY, or {}=false to use the role of an EC2 instance",
+                instance::SWITCH
+            ),
+            _ => code,
+        }
     }
 }

@@ -5,6 +5,7 @@ use std::os::unix::fs::MetadataExt;
 use std::process::{Child, Command, Stdio};
 
 use libtest_mimic::Trial;
+use mimport::remote::{Client, Location, Patience};
 
 use crate::http::isolate;
 use crate::needs::{Need, trial};
@@ -21,6 +22,11 @@ pub fn trials() -> Vec<Trial> {
             "remote::an_s3_prefix_of_several_pages",
             S3,
             an_s3_prefix_of_several_pages,
+        ),
+        trial(
+            "remote::the_library_writes_and_reads_s3",
+            S3,
+            the_library_writes_and_reads_s3,
         ),
         trial("remote::https", &[Need::Program("openssl")], https),
     ]
@@ -216,6 +222,30 @@ fn an_s3_prefix_of_several_pages() {
     );
     assert!(space.tree("data/get") == expected);
     assert_eq!(modified(&space, "data/get/0001.csv"), kept);
+}
+
+fn the_library_writes_and_reads_s3() {
+    let minio = Minio::start();
+    let endpoint = format!("http://{}", minio.service.address);
+    let variables = [
+        ("AWS_ENDPOINT_URL", &*endpoint),
+        ("AWS_ACCESS_KEY_ID", KEY),
+        ("AWS_SECRET_ACCESS_KEY", SECRET),
+    ];
+    let client = Client::new(Patience::default()).with_s3_variables(&variables);
+    let tile = Location::parse("s3://maps/tiles")
+        .unwrap()
+        .join("0/a b")
+        .unwrap();
+    assert_eq!(client.read(&tile).unwrap(), None);
+    client.write(&tile, b"speeds").unwrap();
+    assert_eq!(minio.curl(&[], "tiles/0/a%20b").success().stdout, "speeds");
+    assert_eq!(client.read(&tile).unwrap().unwrap(), b"speeds");
+    assert!(
+        client
+            .read(&Location::parse("s3://none/a").unwrap())
+            .is_err()
+    );
 }
 
 fn https() {

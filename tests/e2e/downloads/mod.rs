@@ -2,6 +2,7 @@
 
 mod faults;
 mod library;
+mod many;
 mod refreshing;
 mod resuming;
 mod rules;
