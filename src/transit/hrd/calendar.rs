@@ -18,10 +18,15 @@ const MAX_YEARS: i32 = 30;
 /// The number of the period's first day. It is that of its bit in a bit field, and leaves room for
 /// trips that belong to an earlier service day.
 pub const FIRST_DAY: i32 = 2;
+/// How long after the period a trip can still be under way.
+pub const DAYS_AFTER: i32 = 42;
 
 /// Numbers the days, and knows the bit fields.
 pub struct Calendar {
     pub period: Period,
+    every_day: DaySet,
+    /// Bit field 0, which also holds while trips are under way after the period.
+    pub always: DaySet,
     bit_fields: HashMap<u32, DaySet>,
 }
 
@@ -29,17 +34,21 @@ impl Calendar {
     pub fn read(files: Files, problems: &mut Problems) -> Result<Self> {
         let mut calendar = Self {
             period: read_period(files, problems)?,
+            every_day: DaySet::default(),
+            always: DaySet::default(),
             bit_fields: HashMap::default(),
         };
-        let every_day = DaySet::between(FIRST_DAY, calendar.end());
-        calendar.bit_fields.insert(0, every_day.clone());
+        calendar.every_day = DaySet::between(FIRST_DAY, calendar.end());
+        calendar.always = DaySet::between(0, calendar.end() + DAYS_AFTER);
         files.each_record(&BIT_FIELDS, problems, |line| {
             let number = line.full_number(Cell(0, 6)).ok_or(BAD_BIT_FIELD)?;
-            if calendar.bit_fields.contains_key(&number) {
+            if calendar.bit_field(number).is_ok() {
                 return if number == 0 { Ok(()) } else { Err(DUPLICATE) };
             }
             let (days, end) = decode(line.rest(7)).ok_or(BAD_BIT_FIELD)?;
-            calendar.bit_fields.insert(number, days.and(&every_day));
+            calendar
+                .bit_fields
+                .insert(number, days.and(&calendar.every_day));
             // Files written by hand are often one day off.
             match end + 1 < calendar.end() {
                 true => Err(SHORT_BIT_FIELD),
@@ -76,7 +85,19 @@ impl Calendar {
 
     #[inline]
     pub fn bit_field(&self, number: u32) -> Result<&DaySet, Problem> {
-        self.bit_fields.get(&number).ok_or(UNKNOWN_DAYS)
+        match number {
+            0 => Ok(&self.always),
+            _ => self.bit_fields.get(&number).ok_or(UNKNOWN_DAYS),
+        }
+    }
+
+    /// Those days of a bit field on which a trip can begin.
+    pub fn in_period<'a>(&'a self, days: &'a DaySet) -> &'a DaySet {
+        if std::ptr::eq(days, &self.always) {
+            &self.every_day
+        } else {
+            days
+        }
     }
 }
 

@@ -4,11 +4,8 @@
 use jiff::Timestamp;
 use jiff::tz::TimeZone;
 
-use super::calendar::Calendar;
+use super::calendar::{Calendar, DAYS_AFTER, FIRST_DAY};
 use super::line::MINUTES_PER_DAY;
-
-/// How long after the period a trip can still be under way.
-const DAYS_AFTER: i32 = 42;
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Clock {
@@ -96,7 +93,7 @@ impl Clock {
 
     /// The difference between two clocks, summed over the minutes of the period.
     pub fn distance(&self, other: &Self, calendar: &Calendar) -> u64 {
-        let first = super::calendar::FIRST_DAY * MINUTES_PER_DAY;
+        let first = FIRST_DAY * MINUTES_PER_DAY;
         let end = calendar.end() * MINUTES_PER_DAY;
         let changes = self.changes.iter().chain(&other.changes);
         let times = changes.map(|change| change.utc.clamp(first, end));

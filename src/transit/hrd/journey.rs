@@ -255,6 +255,7 @@ impl<'a> Journey<'a> {
                     UNKNOWN_TRIP_DAYS
                 }
             })?;
+            let days = master.calendar.in_period(days);
             let part = self.sections_in(note, range).ok_or(BAD_RANGE)?;
             let mut result = Ok(());
             for section in &mut self.days[part] {

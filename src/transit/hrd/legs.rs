@@ -3,6 +3,7 @@
 
 use std::ops::Range;
 
+use bytemuck::{Pod, cast_slice};
 use smallvec::SmallVec;
 
 use super::Master;
@@ -12,7 +13,7 @@ use super::line::MINUTES_PER_DAY;
 use super::problems::Log;
 use super::times::{Run, Timing};
 use super::tracks;
-use crate::transit::model::lists::{Distinct, Ids};
+use crate::transit::model::lists::{Distinct, Ids, ListsBuf};
 use crate::transit::model::{Call, Maybe, Text, Times};
 use crate::transit::report::Problem;
 
@@ -49,8 +50,8 @@ pub struct Legs {
     /// The line of the first trip of each route.
     pub route_lines: Vec<u64>,
     pub days: Distinct<u64>,
-    pub calls: Distinct<Call>,
-    pub times: Distinct<Times>,
+    pub calls: ListsBuf<Call>,
+    pub times: ListsBuf<Times>,
     call_count: usize,
     checks: usize,
     new_calls: Vec<Call>,
@@ -220,8 +221,8 @@ impl Legs {
                 key: stretch.key,
                 route: stretch.route,
                 days,
-                calls: self.calls.number(&self.new_calls),
-                times: self.times.number(&self.new_times),
+                calls: push_unless_last(&mut self.calls, &self.new_calls),
+                times: push_unless_last(&mut self.times, &self.new_times),
                 start,
                 headsign,
                 direction: part.journey.sections[first].direction,
@@ -238,6 +239,9 @@ impl Part<'_> {
         *checks += self.sections.len();
         // Tracks and links go by the calendar day of the call.
         let mut holds = |days: &DaySet, time: i32| {
+            if std::ptr::eq(days, &self.master.calendar.always) {
+                return true;
+            }
             *checks += 1;
             if *checks > MAX_CHECKS {
                 // The set is about to be refused, and this ends the search.
@@ -291,6 +295,15 @@ impl Part<'_> {
             last.stop.map(name).unwrap_or_default()
         })
     }
+}
+
+/// Repetitions share their lists. Other equal lists are left for the model to find.
+fn push_unless_last<T: Pod>(lists: &mut ListsBuf<T>, list: &[T]) -> u32 {
+    let last = lists.view().numbers().next_back();
+    let is_same =
+        |last: &u32| cast_slice::<T, u8>(lists.view().get(*last)) == cast_slice::<T, u8>(list);
+    last.filter(is_same)
+        .unwrap_or_else(|| lists.push(list.iter().copied()))
 }
 
 /// Each longest row of sections that runs on some days, with those days.

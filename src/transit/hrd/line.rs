@@ -62,7 +62,7 @@ impl<'a> Line<'a> {
     }
 
     /// The byte at which a column begins.
-    #[inline]
+    #[inline(always)]
     fn offset(&self, column: usize) -> usize {
         let (start, end) = self.wide;
         let offset = if column <= start {
@@ -77,9 +77,12 @@ impl<'a> Line<'a> {
     }
 
     /// Everything from a column on, trimmed.
-    #[inline]
+    #[inline(always)]
     pub fn rest(&self, column: usize) -> &'a str {
-        self.text[self.offset(column)..].trim_ascii()
+        const PADDING: &[u8] = &[b' '; 32];
+        let rest = &self.text[self.offset(column)..];
+        let is_padding = PADDING.starts_with(rest.as_bytes());
+        if is_padding { "" } else { rest.trim_ascii() }
     }
 
     /// A cell, trimmed. What lies past the end of the line is blank.
@@ -100,7 +103,7 @@ impl<'a> Line<'a> {
     }
 
     /// A cell that is all digits, with no more beside it.
-    #[inline]
+    #[inline(always)]
     pub fn full_number(&self, Cell(column, width): Cell) -> Option<u32> {
         let (cell, after) = self.split(column, width)?;
         number(cell).filter(|_| !after.is_ascii_digit())
@@ -116,17 +119,23 @@ impl<'a> Line<'a> {
     }
 
     /// The stop number with which the line begins.
-    #[inline]
+    #[inline(always)]
     pub fn stop(&self) -> Option<u32> {
         self.full_number(Cell(0, 7))
     }
 
     /// The time in the six columns from `column`, if they are not blank.
-    #[inline]
+    #[inline(always)]
     pub fn time(&self, column: usize) -> Option<Option<Time>> {
         let Some((cell, after)) = self.split(column, 6) else {
             return self.rest(column).is_empty().then_some(None);
         };
+        // Nearly every time has all five digits, and this is the hottest code.
+        if let [sign @ (b' ' | b'-'), digits @ ..] = cell.as_bytes()
+            && let (Some(digits), true) = (number(digits), after <= b' ')
+        {
+            return Time::new(digits, *sign == b'-').map(Some);
+        }
         match cell.trim_ascii_start() {
             "" => Some(None),
             _ if after > b' ' => None,
@@ -135,7 +144,7 @@ impl<'a> Line<'a> {
     }
 
     /// A cell of ASCII that the line holds in full, and the byte after it.
-    #[inline]
+    #[inline(always)]
     fn split(&self, column: usize, width: usize) -> Option<(&'a str, u8)> {
         let start = self.offset(column);
         let after = self.text.as_bytes().get(start + width).unwrap_or(&b' ');
@@ -168,11 +177,14 @@ impl Time {
     #[inline]
     pub fn parse(text: &str) -> Option<Self> {
         let signed = text.strip_prefix('-');
-        let digits = number(signed.map_or(text, str::trim_ascii_start))? as i32;
-        (digits % 100 < 60 && digits < 100_000).then_some(Self {
-            minutes: digits / 100 * 60 + digits % 100,
-            is_closed: signed.is_some(),
-        })
+        let digits = number(signed.map_or(text, str::trim_ascii_start))?;
+        Self::new(digits, signed.is_some())
+    }
+
+    #[inline]
+    fn new(digits: u32, is_closed: bool) -> Option<Self> {
+        let minutes = (digits / 100 * 60 + digits % 100) as i32;
+        (digits % 100 < 60 && digits < 100_000).then_some(Self { minutes, is_closed })
     }
 }
 

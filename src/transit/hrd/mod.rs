@@ -28,7 +28,7 @@ use anyhow::Result;
 
 use super::import::Source;
 use super::model::Builder;
-use super::report::Report;
+use super::report::{Problems, Report};
 use calendar::Calendar;
 use files::Files;
 use links::Links;
@@ -51,9 +51,14 @@ struct Master<'a> {
 pub(super) fn load(source: &Source, feed: &mut Builder, report: &mut Report) -> Result<()> {
     let (files, options) = (Files::open(source.archive, source.options)?, source.options);
     report.version = Some(files.version.name);
-    let calendar = &Calendar::read(files, &mut report.problems)?;
+    let mut found = Problems::default();
+    let (calendar, stops) = rayon::join(
+        || Calendar::read(files, &mut found),
+        || Stops::read(files, feed, report),
+    );
+    let (calendar, stops) = (&calendar?, &stops?);
+    report.problems.merge(found);
     feed.info.stated = calendar.period;
-    let stops = &Stops::read(files, feed, report)?;
     let (default_zone, problems) = (options.timezone.as_deref(), &mut report.problems);
     let zones = &Zones::read(files, calendar, stops, default_zone, feed, problems)?;
     let mut routes = Routes::read(files, options, zones.agency_zone, problems)?;

@@ -222,7 +222,7 @@ fn the_railway_of_the_demo() {
 
     let digest = xxh3_64(&std::fs::read(loaded.space.path("feed/feed.raw")).unwrap());
     assert_eq!(
-        digest, 5880515873335424220,
+        digest, 10525553363984912402,
         "the output changed: raise the version of the step `feed`"
     );
 }

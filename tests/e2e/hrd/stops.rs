@@ -57,6 +57,14 @@ fn tracks_go_by_time_and_by_the_calendar_day_of_the_call() {
 }
 
 #[test]
+fn a_track_without_a_bit_field_holds_after_the_last_midnight_too() {
+    let set = sample().trip(&[], "1 - 2350, 2 2410 2411, 3 2420 -");
+    (set.file("GLEIS", "8500002 00001 000011 4").load(&[]))
+        .leaves(B, "2026-11-02", &["00:11+01 IR Celle 4"])
+        .leaves(A, "2026-11-02", &[]);
+}
+
+#[test]
 fn footpaths_are_one_way_and_stops_have_transfer_times() {
     let paths = "8500001 8500002 007\n*A Y\n8500002 8500003 002S30\n8500001: 8500001 8500002\n8500001 8509999 003";
     let set = sample()
