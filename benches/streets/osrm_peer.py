@@ -3,6 +3,9 @@
 answers  prints the duration of each pair, or an empty line (the data is for MLD)
 routes   prints the seconds that all routes take, snapping and geometry included (CH)
 table    prints the seconds for the table from all starts to all destinations (CH)
+
+distances              is like answers, with metres
+ch-tables, mld-tables  print the seconds for tables that cover the pairs, each for nearby starts
 """
 
 import csv
@@ -13,19 +16,42 @@ from typing import Any
 
 import osrm  # type: ignore[import-not-found,import-untyped,unused-ignore]
 
+Point = tuple[float, float]
 
-def duration(engine: Any, parameters: Any) -> str:
+
+def answer(engine: Any, parameters: Any, field: str) -> str:
     try:
-        return str(engine.Route(parameters)["routes"][0]["duration"])
+        return str(engine.Route(parameters)["routes"][0][field])
     except RuntimeError as error:
         if "NoRoute" not in str(error):
             raise
         return ""
 
 
+def table_of(starts: list[Point], ends: list[Point]) -> Any:
+    return osrm.TableParameters(
+        coordinates=starts + ends,
+        sources=list(range(len(starts))),
+        destinations=list(range(len(starts), len(starts) + len(ends))),
+        annotations=["duration", "distance"],
+        generate_hints=False,
+    )
+
+
+def local_tables(pairs: list[list[Point]]) -> list[Any]:
+    """One table for the starts in each cell of a hundredth of a degree."""
+    cells: dict[tuple[int, int], list[list[Point]]] = {}
+    for pair in pairs:
+        cells.setdefault((int(pair[0][0] * 100), int(pair[0][1] * 100)), []).append(pair)
+    return [
+        table_of(sorted({pair[0] for pair in cell}), sorted({pair[1] for pair in cell}))
+        for cell in cells.values()
+    ]
+
+
 def main() -> None:
     mode, base, path = sys.argv[1:]
-    algorithm = "MLD" if mode == "answers" else "CH"
+    algorithm = "MLD" if mode in ("answers", "distances", "mld-tables") else "CH"
     engine = osrm.OSRM(storage_config=base, algorithm=algorithm, use_shared_memory=False)
     with Path(path).open(newline="") as file:
         pairs = [
@@ -33,24 +59,20 @@ def main() -> None:
             for row in csv.DictReader(file)
         ]
     routes = [osrm.RouteParameters(coordinates=pair, generate_hints=False) for pair in pairs]
-    if mode == "answers":
+    if mode in ("answers", "distances"):
         for route in routes:
-            print(duration(engine, route))
+            print(answer(engine, route, "duration" if mode == "answers" else "distance"))
         return
 
-    table = osrm.TableParameters(
-        coordinates=[pair[0] for pair in pairs] + [pair[1] for pair in pairs],
-        sources=list(range(len(pairs))),
-        destinations=list(range(len(pairs), 2 * len(pairs))),
-        annotations=["duration", "distance"],
-        generate_hints=False,
-    )
+    whole = table_of([pair[0] for pair in pairs], [pair[1] for pair in pairs])
+    tables = [whole] if mode == "table" else local_tables(pairs)
     start = time.perf_counter()
-    if mode == "table":
-        engine.Table(table)
-    else:
+    if mode == "routes":
         for route in routes:
             engine.Route(route)
+    else:
+        for table in tables:
+            engine.Table(table)
     print(time.perf_counter() - start)
 
 

@@ -13,11 +13,12 @@ impl Definition for Export {
     const NAME: &str = "export";
     const VERSION: u32 = 1;
     const ABOUT: &str = "Write one feed as a valid, reproducible gtfs.zip";
-    const INPUTS: &[&str] = &["feed"];
+    const INPUTS: &[&str] = &["feed", "transfers"];
     type Options = export::Options;
 
     fn run(request: &Request, options: Self::Options, events: &Events) -> Result<()> {
         let path = request.dir.join("gtfs.zip");
-        export::export(request.path("feed")?, &options, &path, events)
+        let transfers = request.optional_path("transfers")?;
+        export::export(request.path("feed")?, transfers, &options, &path, events)
     }
 }

@@ -12,3 +12,4 @@ mod support;
 #[path = "../support/timetable.rs"]
 mod timetable;
 mod timetables;
+mod walking;

@@ -13,6 +13,7 @@ mod streets;
 mod support;
 #[path = "../support/timetable.rs"]
 mod timetable;
+mod walking;
 
 use libtest_mimic::{Arguments, Trial};
 
@@ -24,6 +25,7 @@ fn main() {
         hrd::trials(),
         streets::trials(),
         remote::trials(),
+        walking::trials(),
     ];
     let trials = groups.into_iter().flatten().collect();
     libtest_mimic::run(&Arguments::from_args(), trials).exit();

@@ -131,7 +131,8 @@ fn ties(walker: Walker, links: &[Link], max_metres: f64) -> Vec<Tie> {
         let costs = [false, true].map(|is_backward| walker.profile.cost(edge, is_backward));
         tie([shifted(edge.nodes[0])?, shifted(edge.nodes[1])?], costs)
     });
-    let mut ties: Vec<Tie> = edges.collect();
+    let mut ties = Vec::with_capacity(graph.edges().len() + 5 * links.len());
+    ties.extend(edges);
     for (point, link) in (0..).zip(links) {
         let legs = walker.legs(link, false).zip(walker.legs(link, true));
         ties.extend(legs.filter_map(|((node, out), (_, back))| {

@@ -8,12 +8,12 @@ use rayon::prelude::*;
 
 use crate::maps::geo::{Plane, Point, eastward};
 
-/// Up to this many exits, each is joined to all the others that it sees.
-const EXACT_EXITS: usize = 64;
-/// Likewise for exits and corners together.
+/// Up to this many exits and corners, each is joined to all the others that it sees.
 const EXACT_CORNERS: usize = 256;
-/// Beyond those numbers, a corner is joined to the nearest that it sees in each of so many
-/// directions. That keeps the number of lines linear, and makes walks about 1% longer.
+/// Among more, that still holds for the exits if they are no more than this.
+const EXACT_EXITS: usize = 64;
+/// Otherwise a corner is joined to the nearest that it sees in each of so many directions. That
+/// keeps the number of lines linear, and makes a walk at worst a fifth longer.
 const CONES: usize = 32;
 /// An area with more exits and corners than this is walked along its border.
 const MAX_CORNERS: usize = 50_000;
@@ -116,9 +116,8 @@ impl Outline {
             return Vec::new();
         }
         let exits = is_exit.iter().filter(|&&is_exit| is_exit).count();
-        let is_exact = |a: usize, b: usize| match is_exit[a] && is_exit[b] {
-            true => exits <= EXACT_EXITS,
-            false => stops.len() <= EXACT_CORNERS,
+        let is_exact = |a: usize, b: usize| {
+            stops.len() <= EXACT_CORNERS || (exits <= EXACT_EXITS && (is_exit[a] || is_exit[b]))
         };
         let lines_from = |position: usize| {
             let (from, mut seen) = (stops[position], Vec::new());

@@ -3,8 +3,6 @@
 //! Nodes with few neighbours are replaced by ties between those, as in the first and cheap phase
 //! of a contraction hierarchy. On sidewalk graphs that removes most nodes.
 
-use smallvec::SmallVec;
-
 use super::nearby::Tie;
 use super::profile::Cost;
 use crate::maps::NONE;
@@ -21,7 +19,7 @@ struct Side {
 }
 
 struct Thinner {
-    sides: Vec<SmallVec<[Side; 3]>>,
+    sides: Vec<Vec<Side>>,
     /// The nodes below this stay, and no walk passes through them.
     kept: u32,
     /// For each neighbour of the node being looked at, its position in that node's sides.
@@ -31,8 +29,13 @@ struct Thinner {
 /// The number of nodes that are left, and the ties between them. The first `kept` nodes keep
 /// their numbers.
 pub fn thin(nodes: usize, kept: usize, ties: Vec<Tie>) -> (usize, Vec<Tie>) {
+    let mut degrees = vec![0u32; nodes];
+    for node in ties.iter().flat_map(|tie| tie.nodes) {
+        degrees[node as usize] += 1;
+    }
+    let room = |degree| Vec::with_capacity(degree as usize);
     let mut thinner = Thinner {
-        sides: vec![SmallVec::new(); nodes],
+        sides: degrees.into_iter().map(room).collect(),
         kept: kept as u32,
         marks: vec![NONE; nodes],
     };
@@ -92,7 +95,15 @@ impl Thinner {
             let sides = &mut self.sides[node as usize];
             match sides.iter_mut().find(|side| side.other == other) {
                 Some(side) => side.costs = best(side.costs, costs),
-                None => sides.push(Side { other, costs }),
+                None => {
+                    // Doubling every list would take more memory than all the rest.
+                    sides.reserve_exact(if sides.len() == sides.capacity() {
+                        2
+                    } else {
+                        0
+                    });
+                    sides.push(Side { other, costs });
+                }
             }
         }
     }

@@ -4,6 +4,7 @@ use anyhow::Result;
 
 use super::Options;
 use super::output::{Clock, Compact, OrEmpty, Output, TableWriter};
+use super::walks::Walks;
 use crate::transit::gtfs::calendar::{CALENDAR, DATES};
 use crate::transit::gtfs::frequencies::FREQUENCIES;
 use crate::transit::gtfs::routes::{AGENCIES, ROUTES};
@@ -24,7 +25,7 @@ struct Writer<'a> {
     output: &'a Output,
 }
 
-pub fn write(feed: &Feed, options: &Options, output: &Output) -> Result<()> {
+pub fn write(feed: &Feed, walks: &Walks, options: &Options, output: &Output) -> Result<()> {
     let writer = Writer { feed, output };
     writer.agencies(options)?;
     writer.stops()?;
@@ -33,7 +34,7 @@ pub fn write(feed: &Feed, options: &Options, output: &Output) -> Result<()> {
     writer.trips()?;
     writer.stop_times()?;
     writer.frequencies()?;
-    writer.transfers()?;
+    writer.transfers(walks)?;
     writer.shapes()?;
     writer.feed_info(options)
 }
@@ -199,9 +200,9 @@ impl Writer<'_> {
         Ok(())
     }
 
-    fn transfers(&self) -> Result<()> {
+    fn transfers(&self, walks: &Walks) -> Result<()> {
         if self.feed.transfers.is_empty() {
-            return Ok(());
+            return walks.write_table(self.output);
         }
         let (feed, mut table) = (self.feed, self.table(&TRANSFERS)?);
         for transfer in feed.transfers {
@@ -217,7 +218,9 @@ impl Writer<'_> {
                 &from[0], &to[0], &from[1], &to[1], &from[2], &to[2], &kind, &seconds,
             ])?;
         }
-        Ok(())
+        walks.write_rows(|[from, to, kind, seconds]| {
+            table.texts([from, to, "", "", "", "", kind, seconds].into_iter())
+        })
     }
 
     fn shapes(&self) -> Result<()> {

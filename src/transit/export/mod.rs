@@ -10,6 +10,7 @@ mod rewrite;
 mod rules;
 mod schema;
 mod timetable;
+mod walks;
 
 use std::path::Path;
 
@@ -22,6 +23,7 @@ use super::import::{SOURCES, locate};
 use super::schedule::Schedule;
 use crate::formats::events::Events;
 use output::Output;
+use walks::Walks;
 
 /// The `with` of the step `export`.
 #[derive(Debug, Deserialize)]
@@ -29,19 +31,34 @@ use output::Output;
 pub struct Options {
     /// For agencies without a web address, which GTFS requires and HRD lacks.
     pub agency_url: String,
+    /// The longest walk that is added to transfers.txt, in seconds; 0 adds none.
+    pub max_transfer: u32,
+    /// The profile whose walks are added.
+    pub walking_profile: String,
 }
 
 impl Default for Options {
     fn default() -> Self {
-        let agency_url = "https://example.org/".into();
-        Self { agency_url }
+        Self {
+            agency_url: "https://example.org/".into(),
+            max_transfer: 300,
+            walking_profile: "default".into(),
+        }
     }
 }
 
 /// Writes the feed in `folder`, which [`super::import`] made, as a zip at `path`.
-pub fn export(folder: &Path, options: &Options, path: &Path, events: &Events) -> Result<()> {
+/// `transfers` is a `transfers.csv`.
+pub fn export(
+    folder: &Path,
+    transfers: Option<&Path>,
+    options: &Options,
+    path: &Path,
+    events: &Events,
+) -> Result<()> {
     let file = Schedule::open_feed(folder)?;
     let feed = file.feed(0)?;
+    let mut walks = Walks::read(&feed, transfers, options)?;
     let folder = folder
         .parent()
         .filter(|_| folder.is_file())
@@ -55,9 +72,12 @@ pub fn export(folder: &Path, options: &Options, path: &Path, events: &Events) ->
                 archive: &locate(&source, choice)?.1.archive,
                 encoding: encoding.unwrap_or(UTF_8),
             };
-            rewrite::write(&feed, files, options, output, events)
+            if files.archive.find("pathways.txt").is_some() {
+                walks.leave_stations_alone();
+            }
+            rewrite::write(&feed, &walks, files, options, output, events)
         }
-        None => from_model::write(&feed, options, output),
+        None => from_model::write(&feed, &walks, options, output),
     });
     written.with_context(|| format!("feed {}", feed.name()))
 }

@@ -15,11 +15,13 @@ use super::output::Output;
 use super::rules::{Draft, Edits, IdSets, Rules};
 use super::schema::{self, Column, FILES, Schema};
 use super::timetable::{Timetable, loaded_columns};
+use super::walks::{self, Walks};
 use crate::formats::archive::Member;
 use crate::formats::events::Events;
 use crate::formats::table;
 use crate::transit::gtfs::own_files;
 use crate::transit::gtfs::sheet::{AnyTable, Files};
+use crate::transit::gtfs::transfers::TRANSFERS;
 use crate::transit::model::Feed;
 
 const LOCATIONS: &str = "locations.geojson";
@@ -29,6 +31,8 @@ struct Rewriter<'a> {
     timetable: Timetable<'a>,
     output: &'a Output,
     events: &'a Events,
+    /// Taken when they are written.
+    walks: Option<&'a Walks<'a>>,
     written: IdSets,
     /// The ids of rows that were left out.
     dropped: IdSets,
@@ -36,6 +40,7 @@ struct Rewriter<'a> {
 
 pub fn write<'a>(
     feed: &'a Feed<'a>,
+    walks: &'a Walks<'a>,
     files: Files<'a>,
     options: &'a Options,
     output: &'a Output,
@@ -46,6 +51,7 @@ pub fn write<'a>(
         timetable: Timetable::new(feed, options),
         output,
         events,
+        walks: Some(walks).filter(|walks| !walks.is_empty()),
         written: IdSets::new(),
         dropped: IdSets::new(),
     };
@@ -55,6 +61,9 @@ pub fn write<'a>(
             rewriter.write_standard(file, schema)?;
         }
         events.progress(done as f64 / FILES.len() as f64);
+    }
+    if let Some(walks) = rewriter.walks {
+        walks.write_table(output)?;
     }
     let is_standard = |file: &Member| {
         FILES
@@ -141,7 +150,11 @@ impl Rewriter<'_> {
         lost_fares: &HashSet<String>,
     ) -> Result<u64> {
         let known = loaded_columns(schema.file).unwrap_or_default();
-        let header = Header::of(&table, known, self.timetable.added_columns(schema.file));
+        let walks = self.walks.take_if(|_| schema.file == TRANSFERS.file);
+        let added = walks.map_or(self.timetable.added_columns(schema.file), |_| {
+            &walks::COLUMNS
+        });
+        let header = Header::of(&table, known, added);
         if header.kept.is_empty() {
             return Ok(0);
         }
@@ -192,6 +205,9 @@ impl Rewriter<'_> {
             {
                 out.texts(header.spread(known, &cells))?;
             }
+        }
+        if let Some(walks) = walks {
+            walks.write_rows(|cells| out.texts(header.spread(&walks::COLUMNS, &cells)))?;
         }
         for (kind, (_, written, dropped)) in schema.defines.split_whitespace().zip(defines) {
             self.written.insert(kind, written);

@@ -6,5 +6,5 @@ mod profiles;
 mod queries;
 mod reading;
 mod restrictions;
-mod sketch;
+pub mod sketch;
 mod speeds;

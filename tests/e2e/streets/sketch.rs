@@ -20,7 +20,7 @@ pub fn tags(text: &str) -> String {
         .collect()
 }
 
-#[derive(Clone, Default)]
+#[derive(Clone, Debug, Default)]
 pub struct Sketch {
     /// Latitude, longitude and tags.
     nodes: BTreeMap<char, (f64, f64, String)>,
@@ -38,6 +38,14 @@ impl Sketch {
             }
         }
         sketch
+    }
+
+    /// The same drawing with steps of another size.
+    pub fn scaled(mut self, factor: f64) -> Self {
+        for (lat, lon, _) in self.nodes.values_mut() {
+            (*lat, *lon) = (*lat * factor, *lon * factor);
+        }
+        self
     }
 
     pub fn node(mut self, name: char, text: &str) -> Self {
@@ -92,6 +100,20 @@ impl Sketch {
             write!(members, "<member type='{kind}' ref='{id}' role='{role}'/>").unwrap();
         }
         let (id, tags) = (self.rest.len(), tags(&format!("type=restriction {text}")));
+        writeln!(self.rest, "<relation id='{id}'>{members}{tags}</relation>").unwrap();
+        self
+    }
+
+    /// A multipolygon of ways that are named with spaces between them.
+    pub fn multipolygon(mut self, outer: &str, inner: &str, text: &str) -> Self {
+        let mut members = String::new();
+        for (role, names) in [("outer", outer), ("inner", inner)] {
+            for name in names.split_whitespace() {
+                let id = self.ways.iter().position(|way| way == name).unwrap() + 1;
+                write!(members, "<member type='way' ref='{id}' role='{role}'/>").unwrap();
+            }
+        }
+        let (id, tags) = (self.rest.len(), tags(&format!("type=multipolygon {text}")));
         writeln!(self.rest, "<relation id='{id}'>{members}{tags}</relation>").unwrap();
         self
     }

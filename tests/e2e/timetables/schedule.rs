@@ -94,6 +94,7 @@ fn a_damaged_feed_causes_no_panic() {
         _ = mimport::transit::schedule::merge(std::slice::from_ref(&folder), space.root());
         _ = mimport::transit::export::export(
             &folder,
+            None,
             &Default::default(),
             &zip,
             &Default::default(),

@@ -4,7 +4,7 @@ mod lawful;
 mod osrm;
 mod reading;
 #[path = "../../../benches/streets/shared.rs"]
-mod shared;
+pub mod shared;
 
 use std::fs;
 use std::path::{Path, PathBuf};
