@@ -8,6 +8,7 @@ pub mod cli;
 pub mod engine;
 pub mod formats;
 pub mod maps;
+pub mod ops;
 pub mod remote;
 pub mod steps;
 pub mod transit;

@@ -9,8 +9,12 @@ use anyhow::Result;
 use bytesize::ByteSize;
 use signal_hook::consts::{SIGINT, SIGTERM};
 
-use super::{FAILURE, Global, INTERRUPTED, display, global, init, output, summary};
-use crate::engine::{Build, Goal, Limits, Outcome};
+use super::output::{self, Extras};
+use super::{FAILURE, Global, INTERRUPTED, display, global, init, publish, summary};
+use crate::engine::{Build, Goal, Limits, Lock, Outcome, Project};
+use crate::ops::deliveries::{self, Receipt};
+use crate::ops::history::Run;
+use crate::ops::watch::Lookout;
 
 /// Which nodes `build` and `plan` are about.
 #[derive(clap::Args)]
@@ -35,7 +39,10 @@ pub struct GoalArgs {
 #[derive(clap::Args)]
 pub struct Args {
     #[command(flatten)]
-    goal: GoalArgs,
+    pub goal: GoalArgs,
+    /// Also build the nodes in [publish], and then publish them
+    #[arg(long)]
+    publish: bool,
     /// Start no further node once one has failed
     #[arg(long)]
     fail_fast: bool,
@@ -54,62 +61,166 @@ impl GoalArgs {
             force: self.force,
             keep: self.keep.clone(),
             offline: self.offline,
+            also: Vec::new(),
         }
     }
 }
 
-pub fn run(args: Args, global: &Global) -> Result<u8> {
-    // While this is set, a signal ends the process at once: before anything runs, and the second
-    // time. In between it only sets the flag, which stops the build in good order.
+/// While this is set, a signal ends the process at once: before anything runs, and the second
+/// time. In between a signal only sets it, which stops the build in good order.
+pub type Stop = Arc<AtomicBool>;
+
+/// `on_sigterm` is the exit code if that signal ends the process.
+pub fn catch_signals(on_sigterm: u8) -> Result<Stop> {
     let stop = Arc::new(AtomicBool::new(true));
-    for signal in [SIGINT, SIGTERM] {
-        signal_hook::flag::register_conditional_shutdown(signal, INTERRUPTED.into(), stop.clone())?;
+    for (signal, code) in [(SIGINT, INTERRUPTED), (SIGTERM, on_sigterm)] {
+        signal_hook::flag::register_conditional_shutdown(signal, code.into(), stop.clone())?;
         signal_hook::flag::register(signal, stop.clone())?;
     }
-    if !args.goal.from.is_empty() && global.existing_file()?.is_none() {
-        init::write(&args.goal.from, true, global)?;
-    }
+    Ok(stop)
+}
+
+pub fn run(args: Args, global: &Global) -> Result<u8> {
+    let stop = catch_signals(INTERRUPTED)?;
+    args.init_if_needed(global)?;
     let project = global.project_from(&args.goal.from)?;
-    let lock = global::lock(&project)?;
-    let start = Instant::now();
-    let build = Build::plan(&lock, &args.goal.goal())?;
-    let plan = build.nodes();
-    summary::warn_of_unused_finds(&project, plan);
-    stop.store(false, SeqCst);
-    if build.has_work() {
+    Round {
+        args: &args,
+        global,
+        stop: &stop,
+        lookout: None,
+    }
+    .run(&project, "command".to_owned())
+}
+
+/// One build with all that surrounds it: deliveries before, publishing and the history after.
+pub struct Round<'a> {
+    pub args: &'a Args,
+    pub global: &'a Global,
+    pub stop: &'a Stop,
+    /// Learns when the next build is due, if one is to follow.
+    pub lookout: Option<&'a mut Lookout>,
+}
+
+impl Args {
+    pub fn init_if_needed(&self, global: &Global) -> Result<()> {
+        if !self.goal.from.is_empty() && global.existing_file()?.is_none() {
+            init::write(&self.goal.from, true, global)?;
+        }
+        Ok(())
+    }
+}
+
+impl Round<'_> {
+    pub fn run(mut self, project: &Project, trigger: String) -> Result<u8> {
+        if self.args.publish {
+            project.publishing()?;
+        }
+        let lock = global::lock(project)?;
+        let mut run = Run::start(trigger);
+        let result = self.build(&lock, &mut run);
+        run.exit_code = result.as_ref().map_or_else(super::exit_code, |code| *code);
+        run.error = result.as_ref().err().map(|error| format!("{error:#}"));
+        if let Err(error) = run.record(&lock) {
+            output::warn(format_args!(
+                "this build is missing from `mimport runs`: {error}"
+            ));
+        }
+        result
+    }
+
+    /// The receipts, and whether all went well. Trouble with an inbox never stops the build.
+    fn receive(&mut self, lock: &Lock) -> (Vec<Receipt>, bool) {
+        let (mut receipts, mut is_fine) = (Vec::new(), true);
+        for inbox in lock.project().inboxes() {
+            if let Err(error) = deliveries::receive(lock, inbox, &mut receipts) {
+                super::report(
+                    &error.context(format!("cannot take deliveries for {}", inbox.input)),
+                );
+                is_fine = false;
+                // The same event would set off one build after another.
+                self.lookout
+                    .iter_mut()
+                    .for_each(|lookout| lookout.jammed.push(inbox.input.clone()));
+            }
+        }
+        receipts
+            .iter()
+            .for_each(|receipt| summary::print_receipt(receipt, self.global));
+        is_fine &= receipts.iter().all(|receipt| receipt.refusal.is_none());
+        (receipts, is_fine)
+    }
+
+    fn build(&mut self, lock: &Lock, run: &mut Run) -> Result<u8> {
+        let Self {
+            args, global, stop, ..
+        } = *self;
+        let start = Instant::now();
+        let (receipts, are_deliveries_fine) = self.receive(lock);
+        run.deliveries = receipts.iter().map(Receipt::name).collect();
+        let mut goal = args.goal.goal();
+        if args.publish {
+            goal.also = lock.project().publishing()?.nodes.clone();
+        }
+        let build = Build::plan(lock, &goal)?;
+        let plan = build.nodes();
+        summary::warn_of_unused_finds(lock.project(), plan);
+        stop.store(false, SeqCst);
         let limits = Limits {
             jobs: args.jobs,
             memory: args.memory.map(|size| size.0),
             fail_fast: args.fail_fast,
         };
-        display::follow(plan, global, |observer| build.run(limits, observer, &stop))?;
-    }
-    let was_interrupted = stop.swap(true, SeqCst);
-    if let Err(error) = build.save() {
-        output::warn(format_args!("the next build will be slower: {error}"));
-    }
-    summary::print(plan, global, start.elapsed(), was_interrupted);
-    let has_failed = plan.statuses().any(|status| {
-        matches!(
-            status.outcome,
-            Some(Outcome::Failed(_) | Outcome::Blocked(_))
-        )
-    });
-    let printed = if global.json {
-        output::print_nodes(plan)
-    } else {
-        Ok(())
-    };
-    let code = match (was_interrupted, has_failed) {
-        (true, _) => INTERRUPTED,
-        (false, true) => FAILURE,
-        (false, false) => {
-            build.check_goal()?;
-            printed?;
-            0
+        let ran = build
+            .has_work()
+            .then(|| display::follow(plan, global, |observer| build.run(limits, observer, stop)));
+        let was_interrupted = stop.swap(true, SeqCst);
+        ran.transpose()?;
+        if let Err(error) = build.save() {
+            output::warn(format_args!("the next build will be slower: {error}"));
         }
-    };
-    // The process is about to end, and freeing a large graph node by node takes a while.
-    std::mem::forget(build);
-    Ok(code)
+        summary::print(plan, global, start.elapsed(), was_interrupted);
+        run.note_nodes(plan);
+        let has_failed = plan.eventful_statuses().any(|status| {
+            matches!(
+                status.outcome,
+                Some(Outcome::Failed(_) | Outcome::Blocked(_))
+            )
+        });
+        let goal_met = if has_failed {
+            Ok(())
+        } else {
+            build.check_goal()
+        };
+        let published = (args.publish && !was_interrupted && goal_met.is_ok())
+            .then(|| publish::publish(lock, global));
+        if global.json {
+            let published = published
+                .as_ref()
+                .and_then(|published| published.as_ref().ok());
+            // The exit code tells of the build, even if nobody reads this.
+            let _ = output::print_nodes(
+                plan,
+                Extras {
+                    deliveries: &receipts,
+                    published,
+                },
+            );
+        }
+        match &mut self.lookout {
+            Some(lookout) => lookout.due = plan.next_due(),
+            // The process is about to end, and freeing a large graph node by node takes a while.
+            None => std::mem::forget(build),
+        }
+        if was_interrupted {
+            return Ok(INTERRUPTED);
+        }
+        goal_met?;
+        published.transpose()?;
+        Ok(if has_failed || !are_deliveries_fine {
+            FAILURE
+        } else {
+            0
+        })
+    }
 }

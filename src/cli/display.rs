@@ -15,6 +15,7 @@ use super::output::{self, Plain};
 use crate::engine::{Observer, Outcome, Plan, Status};
 use crate::formats::events::Transfer;
 
+const NAME_WIDTH: usize = 30;
 const FRAME: Duration = Duration::from_millis(100);
 
 /// Runs `build` with the observer that suits standard error.
@@ -109,6 +110,9 @@ impl Observer for Lines<'_> {
                 self.global
                     .inform(format_args!("finished {} in {time}", Plain(node)));
             }
+            Some(Outcome::Tolerated(_)) => self
+                .global
+                .inform(format_args!("tolerated {}", Plain(node))),
             Some(Outcome::Failed(_)) => self.global.inform(format_args!("failed {}", Plain(node))),
             _ => {}
         }
@@ -210,11 +214,16 @@ impl Running {
         if let Some(transfer) = self.transfer {
             text += &format!("  {}", bytes_and_rate(transfer));
         }
-        let name = Plain(name).to_string();
+        // Items often differ only at their end.
+        let mut name: Vec<char> = Plain(name).to_string().chars().collect();
+        if name.len() > NAME_WIDTH {
+            name.splice(NAME_WIDTH / 2..name.len() + 1 - NAME_WIDTH / 2, ['…']);
+        }
+        let name = String::from_iter(name);
         Row {
             name: format!(
                 "  {}",
-                console::pad_str(&name, 24, console::Alignment::Left, Some("…"))
+                console::pad_str(&name, NAME_WIDTH, console::Alignment::Left, Some("…"))
             ),
             share: Some(share.unwrap_or(0.0)),
             text,
@@ -249,13 +258,22 @@ impl Live {
                     rules => style(output::waiting_for(rules)).dim(),
                 },
                 _ if count("failed") > 0 => style("failed".to_owned()).red(),
+                _ if nodes
+                    .iter()
+                    .any(|node| matches!(node.outcome, Some(Outcome::Blocked(None)))) =>
+                {
+                    style("stopped".to_owned()).yellow()
+                }
                 _ if count("blocked") > 0 => style("blocked".to_owned()).yellow(),
                 Some(Outcome::Waiting(inputs)) => style(output::waiting_for(inputs)).dim(),
                 _ => style("finished".to_owned()).green(),
             };
             let detail = match (nodes[0].item, nodes[0].outcome) {
                 (Some(_), _) if ended < nodes.len() => format!("  {ended}/{}", nodes.len()),
-                (Some(_), _) => format!("  {}", output::count_states(nodes.iter().copied())),
+                (Some(_), _) => format!(
+                    "  {}",
+                    output::counts(Status::count(nodes.iter().copied(), 0))
+                ),
                 (None, Some(Outcome::Fresh(_))) => "  fresh".to_owned(),
                 (None, Some(Outcome::Ran(ran))) => format!(
                     "  {}",
@@ -311,7 +329,7 @@ impl Live {
         bars.resize_with(rows.len(), || self.screen.add(ProgressBar::new(STEPS)));
         for (row, bar) in rows.iter().zip(bars.iter()) {
             let template = if row.share.is_some() {
-                "{prefix} [{bar:24}] {wide_msg}"
+                "{prefix} [{bar:16}] {wide_msg}"
             } else {
                 "{prefix} {wide_msg}"
             };

@@ -68,9 +68,14 @@ impl Global {
         };
         Ok(Setup {
             steps: steps::ALL.iter().map(info).collect(),
-            program: env::current_exe()?,
+            // After an upgrade under a running `watch`, only this name still leads to its own code.
+            program: env::current_exe()
+                .ok()
+                .filter(|path| path.exists())
+                .unwrap_or_else(|| format!("/proc/{}/exe", std::process::id()).into()),
             environment: env::vars_os().collect(),
             overrides: self.overrides.clone(),
+            trail: None,
             discover: (!discover.is_empty()).then(|| discover.to_vec()),
         })
     }
@@ -81,18 +86,14 @@ impl Global {
 
     /// The project, with `discover` replaced if any paths are given.
     pub fn project_from(&self, discover: &[PathBuf]) -> Result<Project> {
-        let Some(file) = self.existing_file()?.or_else(|| self.file.clone()) else {
-            let error = Error::config(format!(
-                "there is no {} in this folder or above it",
-                engine::FILE_NAME
-            ));
-            return Err(error
-                .hint(
-                    "run `mimport init`, or `mimport build --from PATH` to import the files there",
-                )
-                .into());
-        };
-        Ok(Project::load(&file, self.setup(discover)?)?)
+        Ok(Project::load(&self.file()?, self.setup(discover)?)?)
+    }
+
+    pub fn file(&self) -> Result<PathBuf> {
+        self.existing_file()?.or_else(|| self.file.clone()).ok_or_else(|| {
+  let error = Error::config(format!("there is no {} in this folder or above it", engine::FILE_NAME));
+  error.hint("run `mimport init`, or `mimport build --from PATH` to import the files there").into()
+ })
     }
 
     /// The folder of a node that has been built, such as `contract/car`.

@@ -10,10 +10,13 @@ mod init;
 mod log;
 mod output;
 mod plan;
+mod publish;
 mod query;
+mod runs;
 mod show;
 mod step;
 mod summary;
+mod watch;
 
 use std::io::{self, ErrorKind};
 use std::path::PathBuf;
@@ -57,6 +60,14 @@ enum Command {
     Log(log::Args),
     /// Print the graph as DOT or Mermaid
     Graph(graph::Args),
+    /// Build whenever an input, the configuration or a delivery changes
+    Watch(watch::Args),
+    /// List past builds
+    Runs(runs::Args),
+    /// Switch the published symlink to the built nodes
+    Publish,
+    /// Switch the published symlink back
+    Rollback,
     /// Ask built data a question
     #[command(subcommand)]
     Query(query::Query),
@@ -77,6 +88,10 @@ fn run(command: Command, global: &Global) -> Result<u8> {
     match command {
         Command::Build(args) => return build::run(args, global),
         Command::Plan(args) => return plan::run(args, global),
+        Command::Watch(args) => return watch::run(args, global),
+        Command::Runs(args) => runs::run(args, global)?,
+        Command::Publish => publish::run(publish::publish, global)?,
+        Command::Rollback => publish::run(publish::rollback, global)?,
         Command::Clean(args) => clean::run(args, global)?,
         Command::Accept(args) => accept::run(args, global)?,
         Command::Init(args) => init::run(args, global)?,
@@ -101,17 +116,21 @@ fn report(error: &anyhow::Error) -> u8 {
     if error.chain().any(is_closed_pipe) {
         return 0;
     }
-    match error.downcast_ref::<engine::Error>() {
-        Some(error) => {
-            output::tell(error.render(console::colors_enabled_stderr()));
-            if error.is_config() { MISUSE } else { FAILURE }
-        }
-        None => {
-            output::tell(format_args!(
-                "{}: {error:#}",
-                console::style("error").for_stderr().red().bold()
-            ));
-            FAILURE
-        }
+    match error
+        .chain()
+        .next()
+        .and_then(|outermost| outermost.downcast_ref::<engine::Error>())
+    {
+        Some(error) => output::tell(error.render(console::colors_enabled_stderr())),
+        None => output::complain(format_args!("{error:#}")),
+    }
+    exit_code(error)
+}
+
+fn exit_code(error: &anyhow::Error) -> u8 {
+    if error.downcast_ref().is_some_and(engine::Error::is_config) {
+        MISUSE
+    } else {
+        FAILURE
     }
 }

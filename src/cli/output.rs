@@ -6,8 +6,10 @@ use std::time::Duration;
 
 use serde::{Serialize, Serializer};
 
-use crate::engine::{Outcome, Plan, Reason, Status};
+use crate::engine::{Outcome, Plan, Reason};
 use crate::formats::kinds::Verdict;
+use crate::ops::deliveries::Receipt;
+use crate::ops::publish::Published;
 
 /// Writes one line to standard error. A closed stream must not end a build.
 pub fn tell(text: impl Display) {
@@ -19,6 +21,20 @@ pub fn warn(text: impl Display) {
         "{}: {text}",
         console::style("warning").for_stderr().yellow().bold()
     ));
+}
+
+pub fn complain(text: impl Display) {
+    tell(format_args!(
+        "{}: {text}",
+        console::style("error").for_stderr().red().bold()
+    ));
+}
+
+/// In the local zone.
+pub fn time(time: jiff::Timestamp) -> String {
+    time.to_zoned_datetime(jiff::tz::TimeZone::system())
+        .strftime("%Y-%m-%d %H:%M:%S")
+        .to_string()
 }
 
 /// Writes results to standard output.
@@ -74,27 +90,6 @@ pub fn counts<'s>(states: impl IntoIterator<Item = (&'s str, usize)>) -> String 
         .join(", ")
 }
 
-pub fn count_states<'a>(statuses: impl Iterator<Item = Status<'a>>) -> String {
-    let mut states = [
-        "ran",
-        "stale",
-        "maybe-stale",
-        "failed",
-        "tolerated",
-        "blocked",
-        "fresh",
-        "waiting",
-    ]
-    .map(|state| (state, 0));
-    for status in statuses {
-        states
-            .iter_mut()
-            .filter(|(state, _)| *state == status.state())
-            .for_each(|(_, count)| *count += 1);
-    }
-    counts(states)
-}
-
 pub fn explain(reason: &Reason) -> String {
     let values = match (&reason.old, &reason.new) {
         (Some(old), Some(new)) => format!(": {old} -> {new}"),
@@ -111,6 +106,17 @@ struct Document<'a> {
     nodes: &'a Plan<'a>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     discovered: Vec<Discovered<'a>>,
+    #[serde(flatten)]
+    extras: Extras<'a>,
+}
+
+/// What a build did besides running nodes.
+#[derive(Default, Serialize)]
+pub struct Extras<'a> {
+    #[serde(skip_serializing_if = "<[_]>::is_empty")]
+    pub deliveries: &'a [Receipt],
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub published: Option<&'a Published>,
 }
 
 #[derive(Default, Serialize)]
@@ -128,6 +134,13 @@ struct Node<'a> {
     log: Option<&'a str>,
     #[serde(skip_serializing_if = "Option::is_none")]
     seconds: Option<f32>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    failing_since: Option<jiff::Timestamp>,
+    /// When the outputs that stand in for a tolerated node were built.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    last_good: Option<jiff::Timestamp>,
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    left_out: bool,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     notes: Vec<String>,
     #[serde(skip_serializing_if = "<[_]>::is_empty")]
@@ -190,6 +203,19 @@ fn nodes<S: Serializer>(plan: &&Plan, serializer: S) -> Result<S::Ok, S::Error> 
                 log: failure.log.as_deref(),
                 ..node
             },
+            Some(Outcome::Tolerated(it)) => Node {
+                error: Some(it.failure.error.to_string()),
+                log: it.failure.log.as_deref(),
+                failing_since: Some(it.since),
+                last_good: it.built(),
+                left_out: it.built().is_none(),
+                ..node
+            },
+            Some(Outcome::LeftOut(by)) => Node {
+                blocked_by: Some(by),
+                left_out: true,
+                ..node
+            },
             Some(Outcome::Ran(ran)) => Node {
                 seconds: Some(ran.seconds()),
                 warnings: &ran.warnings,
@@ -201,9 +227,10 @@ fn nodes<S: Serializer>(plan: &&Plan, serializer: S) -> Result<S::Ok, S::Error> 
 }
 
 /// The one document of `plan --json` and `build --json`.
-pub fn print_nodes(plan: &Plan) -> io::Result<()> {
+pub fn print_nodes(plan: &Plan, extras: Extras) -> io::Result<()> {
     print_json(&Document {
         nodes: plan,
         discovered: discovered(plan),
+        extras,
     })
 }

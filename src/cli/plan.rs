@@ -28,14 +28,19 @@ pub fn run(args: Args, global: &Global) -> Result<u8> {
     };
     let plan = Plan::forecast(&project, &args.goal.goal())?;
     summary::warn_of_unused_finds(&project, &plan);
-    let is_stale = plan.statuses().any(|status| {
-        !matches!(
-            status.outcome,
-            Some(Outcome::Fresh(_) | Outcome::Waiting(_))
-        )
-    });
+    let refusal = plan.check_waiting().err();
+    refusal
+        .iter()
+        .for_each(|error| output::warn(format_args!("`build` would refuse: {error}")));
+    let is_stale = refusal.is_some()
+        || plan.statuses().any(|status| {
+            !matches!(
+                status.outcome,
+                Some(Outcome::Fresh(_) | Outcome::Waiting(_))
+            )
+        });
     let printed = if global.json {
-        output::print_nodes(&plan)
+        output::print_nodes(&plan, Default::default())
     } else {
         output::print(|out| print(out, &plan, args.explain, global))
     };
@@ -92,7 +97,7 @@ fn print(out: &mut impl Write, plan: &Plan, explain: bool, global: &Global) -> s
         }
     }
     out.flush()?;
-    let counts = output::count_states(plan.statuses());
+    let counts = output::counts(plan.count_states());
     global.inform(if counts.is_empty() {
         "there are no nodes to build"
     } else {

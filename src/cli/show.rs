@@ -7,24 +7,33 @@ use anyhow::Result;
 use bytesize::ByteSize;
 use serde_json::{Map, Value, json};
 
-use super::Global;
 use super::output::{self, Plain};
-use crate::engine::{Goal, Inspection, Plan};
+use super::{Global, summary};
+use crate::engine::{Goal, Inbox, Inspection, Plan};
+use crate::ops::deliveries;
 
 /// Longer lists are cut, unless `-v` is given.
 const LISTED: usize = 20;
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// A node or a rule; without it, all inputs and rules are listed
+    /// A node, a rule or an input; without it, all inputs and rules are listed
     node: Option<String>,
 }
 
 pub fn run(args: Args, global: &Global) -> Result<()> {
     let project = global.project()?;
+    let limit = if global.verbose { usize::MAX } else { LISTED };
+    if let Some(inbox) = project
+        .inboxes()
+        .find(|inbox| args.node.as_ref() == Some(&inbox.input))
+    {
+        return show_deliveries(inbox, limit, global);
+    }
     let nodes = args
         .node
         .clone()
+        .filter(|name| !project.is_input(name))
         .map_or_else(|| project.rule_names(), |name| vec![name]);
     let plan = Plan::survey(
         &project,
@@ -33,7 +42,19 @@ pub fn run(args: Args, global: &Global) -> Result<()> {
             ..Goal::default()
         },
     )?;
-    let limit = if global.verbose { usize::MAX } else { LISTED };
+    if let Some((name, paths)) = plan
+        .input_paths_by_name()
+        .into_iter()
+        .find(|(name, _)| args.node.as_deref() == Some(name))
+    {
+        let paths = paths?;
+        if global.json {
+            return Ok(output::print_json(&json!({"name": name, "paths": paths}))?);
+        }
+        return Ok(output::print(|out| {
+            section(out, name, paths.to_vec(), limit)
+        })?);
+    }
     match (
         args.node.map(|name| plan.inspect(&name)).transpose()?,
         global.json,
@@ -55,6 +76,48 @@ pub fn run(args: Args, global: &Global) -> Result<()> {
         (None, false) => output::print(|out| print_project(out, &plan, limit))?,
     }
     Ok(())
+}
+
+fn show_deliveries(inbox: &Inbox, limit: usize, global: &Global) -> Result<()> {
+    let receipts = deliveries::receipts(inbox)?;
+    if global.json {
+        return Ok(output::print_json(
+            &json!({"name": inbox.input, "inbox": inbox.folder, "enabled": inbox.is_enabled, "deliveries": receipts}),
+        )?);
+    }
+    Ok(output::print(|out| {
+        let state = if inbox.is_enabled {
+            ""
+        } else {
+            " (not enabled)"
+        };
+        writeln!(
+            out,
+            "{}: {} deliveries from {}{state}",
+            inbox.input,
+            receipts.len(),
+            inbox.folder.display()
+        )?;
+        for receipt in &receipts[receipts.len().saturating_sub(limit)..] {
+            writeln!(
+                out,
+                "{}  {}",
+                output::time(receipt.time),
+                Plain(summary::describe_receipt(receipt))
+            )?;
+            let files = receipt.files.iter().filter(|_| receipt.refusal.is_none());
+            let lines = files.map(|file| {
+                format!(
+                    "{:<11}{}  ({})",
+                    format!("{:?}", file.change).to_lowercase(),
+                    file.path,
+                    ByteSize(file.size)
+                )
+            });
+            list(out, lines.collect(), limit)?;
+        }
+        Ok(())
+    })?)
 }
 
 fn print_project(out: &mut impl Write, plan: &Plan, limit: usize) -> io::Result<()> {
@@ -169,6 +232,10 @@ fn section(out: &mut impl Write, title: &str, lines: Vec<String>, limit: usize) 
     if !lines.is_empty() {
         writeln!(out, "{title}:")?;
     }
+    list(out, lines, limit)
+}
+
+fn list(out: &mut impl Write, lines: Vec<String>, limit: usize) -> io::Result<()> {
     lines
         .iter()
         .take(limit)

@@ -10,6 +10,7 @@ use super::Global;
 use super::output::{self, Plain};
 use crate::engine::{Failure, Outcome, Plan, Project, Status};
 use crate::formats::kinds::Verdict;
+use crate::ops::deliveries::{Change, Receipt};
 
 /// Further failures get one line each.
 const FULL_FAILURES: usize = 20;
@@ -33,6 +34,28 @@ pub fn print(plan: &Plan, global: &Global, elapsed: Duration, was_interrupted: b
                 .entry(format!("blocked by {by}"))
                 .or_default()
                 .push(status),
+            Some(Outcome::LeftOut(by)) => held
+                .entry(format!("left out with {by}"))
+                .or_default()
+                .push(status),
+            Some(Outcome::Tolerated(it)) => {
+                let standing = it.built().map_or_else(
+                    || "is left out".to_owned(),
+                    |built| format!("stays as built on {}", output::time(built)),
+                );
+                let last_line = it
+                    .failure
+                    .output
+                    .lines()
+                    .last()
+                    .map(|line| format!(" ({})", console::strip_ansi_codes(line)))
+                    .unwrap_or_default();
+                output::warn(Plain(format_args!(
+                    "{status} {standing}, and has been failing since {}: {}{last_line}",
+                    output::time(it.since),
+                    it.failure.error
+                )));
+            }
             Some(Outcome::Waiting(inputs)) => held
                 .entry(output::waiting_for(inputs))
                 .or_default()
@@ -51,6 +74,15 @@ pub fn print(plan: &Plan, global: &Global, elapsed: Duration, was_interrupted: b
     for (number, (status, failure)) in failures.iter().enumerate() {
         output::tell(describe(*status, failure, number < FULL_FAILURES));
     }
+    let excesses: BTreeMap<&str, _> = failures
+        .iter()
+        .filter_map(|(status, failure)| Some((status.rule, failure.excess?)))
+        .collect();
+    for (rule, (count, budget)) in excesses {
+        output::complain(format_args!(
+            "{count} of `{rule}` failed, and `tolerate` allows {budget}"
+        ));
+    }
     for (why, nodes) in held {
         let names: Vec<String> = nodes
             .iter()
@@ -65,7 +97,7 @@ pub fn print(plan: &Plan, global: &Global, elapsed: Duration, was_interrupted: b
         };
         global.inform(Plain(format_args!("{why}: {}{more}", names.join(", "))));
     }
-    let counts = output::count_states(plan.statuses());
+    let counts = output::counts(plan.count_states());
     global.inform(match (was_interrupted, has_run) {
         (true, _) => format!("interrupted: {counts}; the next build goes on from here"),
         (false, true) => format!("{counts} in {}", output::duration(elapsed)),
@@ -108,6 +140,43 @@ fn describe(status: Status, failure: &Failure, in_full: bool) -> String {
     }
     section("log:", failure.log.as_deref().unwrap_or_default());
     text
+}
+
+pub fn print_receipt(receipt: &Receipt, global: &Global) {
+    match &receipt.refusal {
+        Some(_) => output::complain(Plain(describe_receipt(receipt))),
+        None => global.inform(Plain(describe_receipt(receipt))),
+    }
+}
+
+pub fn describe_receipt(receipt: &Receipt) -> String {
+    let name = format!("delivery {} for {}", receipt.name(), receipt.input);
+    if let (Some(cause), Some(place)) = (&receipt.refusal, &receipt.set_aside) {
+        return format!(
+            "refused {name}: {cause}; it is set aside in {}",
+            place.display()
+        );
+    }
+    let count = |change| {
+        receipt
+            .files
+            .iter()
+            .filter(|file| file.change == change)
+            .count()
+    };
+    let counts = output::counts([
+        ("new", count(Change::New)),
+        ("replaced", count(Change::Replaced)),
+        ("unchanged", count(Change::Unchanged)),
+    ]);
+    format!(
+        "received {name}: {}",
+        if counts.is_empty() {
+            "no files"
+        } else {
+            &counts
+        }
+    )
 }
 
 /// A file that was recognised and is then not imported would else be lost without a word.

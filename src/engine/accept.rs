@@ -79,7 +79,14 @@ fn stamp(plan: &Plan, lock: &Lock, node: NodeRef) -> Result<Outcome> {
     let description = plan.describe(node, &plan.links(node)?, Look::Again)?;
     let (mut stamp, _) = plan.draft(&description)?;
     stamp.outputs = outputs.fingerprints();
-    if let Ok((old, _)) = Stamp::read(disk, &folder) {
+    let old = Stamp::read(disk, &folder);
+    if old.is_err() && node.spec().depfile.is_some() {
+        return Err(Error::config(format!(
+            "{node} has a `depfile`, and only running it shows which files it reads"
+        ))
+        .hint("build it instead"));
+    }
+    if let Ok((old, _)) = old {
         (stamp.seconds, stamp.peak_memory, stamp.notes) = (old.seconds, old.peak_memory, old.notes);
         for path in old.reads.into_keys() {
             stamp

@@ -259,7 +259,7 @@ impl<'p> Cleaning<'p> {
         Ok(folders)
     }
 
-    /// A download, or what builds on its own last output, may hold what its sources no longer do.
+    /// By its rule, or if that is gone, by its stamp.
     fn is_irreplaceable(&self, folder: &str) -> bool {
         let (name, item) = self.split(folder);
         match self.project.symbols.get(name) {
@@ -268,10 +268,8 @@ impl<'p> Cleaning<'p> {
                 let spec = &rule.specs[item.map_or(0, |item| rule.spec_number(&item))];
                 spec.is_remote || spec.uses(&Placeholder::Previous)
             }
-            _ => Stamp::read(&self.project.disk, folder).is_ok_and(|(stamp, _)| {
-                stamp.rule.contains_key("url")
-                    || stamp.rule.values().any(|text| text.contains("{previous}"))
-            }),
+            _ => Stamp::read(&self.project.disk, folder)
+                .is_ok_and(|(stamp, _)| stamp.is_irreplaceable()),
         }
     }
 }

@@ -70,6 +70,12 @@ impl Error {
         self
     }
 
+    pub(crate) fn map_text(mut self, change: impl Fn(&str) -> String) -> Self {
+        self.0.message = change(&self.0.message);
+        self.0.hint = self.0.hint.as_deref().map(change);
+        self
+    }
+
     /// Names the node or input that the error is about.
     pub fn about(mut self, name: &str) -> Self {
         self.0.message = format!("{name}: {}", self.0.message);

@@ -70,7 +70,7 @@ impl Action {
         }
     }
 
-    fn parse_run(entry: &Entry, vars: &Vars) -> Result<Self> {
+    pub fn parse_run(entry: &Entry, vars: &Vars) -> Result<Self> {
         let word = |entry: &Entry| match &entry.content {
             Content::Scalar(value) => {
                 Template::parse(&Filling::Value(value).text(), &entry.span, vars)

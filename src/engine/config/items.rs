@@ -101,6 +101,12 @@ impl Items {
             named.sort();
         }
         for (name, path) in named {
+            // No program takes this for an option.
+            let path = if path.starts_with('-') {
+                format!("./{path}")
+            } else {
+                path
+            };
             match groups
                 .last_mut()
                 .filter(|(last, _)| grouped && *last == name)

@@ -11,7 +11,9 @@ use crate::engine::error::{Error, Result};
 use crate::engine::store::disk::Disk;
 use crate::engine::store::listing::Listings;
 
-const TOP_KEYS: &[&str] = &["include", "discover", "settings", "vars", "inputs", "rules"];
+const TOP_KEYS: &[&str] = &[
+    "include", "discover", "settings", "vars", "inputs", "rules", "publish",
+];
 const MAX_INCLUDE_DEPTH: usize = 64;
 const MAX_FILE_BYTES: u64 = 64 << 20;
 

@@ -4,6 +4,7 @@ pub mod action;
 pub mod document;
 mod download;
 pub mod each;
+pub mod guards;
 pub mod items;
 mod layers;
 mod order;
@@ -14,6 +15,7 @@ pub mod script;
 pub mod setting;
 mod shell_scan;
 pub mod spec;
+pub mod surroundings;
 pub mod template;
 
 use std::collections::BTreeMap;
@@ -28,11 +30,13 @@ use self::each::Each;
 use self::reference::{Reference, Symbol, Symbols, Target};
 use self::rule::Rule;
 use self::setting::{Coverage, Secrets, Setting, Variable};
-use self::spec::Scope;
-use self::template::Vars;
+use self::spec::{Scope, Spec};
+use self::surroundings::{Inbox, Publishing};
+use self::template::{Values, Vars};
 use super::error::{Error, Result, Span};
 use super::store::disk::Disk;
 use super::store::layout::{self, Layout};
+use super::store::trail::Trail;
 use crate::formats::kinds;
 
 pub const FILE_NAME: &str = "import.toml";
@@ -48,6 +52,8 @@ pub struct Setup {
     pub overrides: Vec<String>,
     /// Paths that replace the project's `discover`.
     pub discover: Option<Vec<PathBuf>>,
+    /// Gets every path that is looked at.
+    pub trail: Option<Trail>,
 }
 
 /// A checked import.toml with all that it includes.
@@ -63,6 +69,7 @@ pub struct Project {
     pub(crate) symbols: Symbols,
     /// The rules that are not skipped, each after those that it refers to.
     pub(crate) order: Vec<usize>,
+    publishing: Option<Publishing>,
 }
 
 #[derive(Debug)]
@@ -78,6 +85,7 @@ pub struct Settings {
 pub struct Input {
     pub name: String,
     pub paths: Vec<Reference>,
+    pub inbox: Option<Inbox>,
     pub coverage: Coverage,
 }
 
@@ -108,7 +116,7 @@ impl Project {
         let folder = file
             .parent()
             .filter(|folder| !folder.as_os_str().is_empty());
-        let mut disk = Disk::open(folder.unwrap_or(Path::new(".")))?;
+        let mut disk = Disk::open(folder.unwrap_or(Path::new(".")), setup.trail.clone())?;
         let (mut merged, added_vars) = layers::load(file, top, &disk, &setup)?;
         let vars = Vars::of(&merged)?;
         download::rewrite_inputs(&mut merged, &vars)?;
@@ -130,7 +138,7 @@ impl Project {
         }
         let inputs = inputs
             .iter()
-            .map(|(name, entry)| Input::parse(name, entry, &vars, &symbols, &settings));
+            .map(|(name, entry)| Input::parse(name, entry, &vars, &symbols, &settings, &disk));
         let mut inputs = inputs.collect::<Result<Vec<_>>>()?;
         let discover = paths(merged.get("discover"), "`discover`", &vars, &symbols)?;
         if merged.contains_key("discover") || setup.discover.is_some() {
@@ -139,6 +147,7 @@ impl Project {
                     inputs.push(Input {
                         name: (*name).to_owned(),
                         paths: Vec::new(),
+                        inbox: None,
                         coverage: settings.coverage,
                     });
                     Symbol::Input(inputs.len() - 1)
@@ -156,8 +165,8 @@ impl Project {
             .map(|(name, entry)| Rule::parse(name, entry, scope));
         let rules = rules.collect::<Result<Vec<_>>>()?;
         let order = order::sort(&rules)?;
-        check_overrides(&added_vars, &vars)?;
-        Ok(Self {
+        check_secrets(&rules)?;
+        let mut project = Self {
             disk,
             layout: Layout::new(output),
             setup,
@@ -167,7 +176,14 @@ impl Project {
             rules,
             symbols,
             order,
-        })
+            publishing: None,
+        };
+        project.publishing = merged
+            .get("publish")
+            .map(|entry| Publishing::parse(entry, &vars, &project))
+            .transpose()?;
+        check_overrides(&added_vars, &vars)?;
+        Ok(project)
     }
 
     /// The folder of import.toml.
@@ -186,6 +202,10 @@ impl Project {
             .iter()
             .map(|&rule| self.rules[rule].name.clone())
             .collect()
+    }
+
+    pub fn is_input(&self, name: &str) -> bool {
+        matches!(self.symbols.get(name), Some(Symbol::Input(_)))
     }
 
     /// Whether any rule refers to this input.
@@ -245,6 +265,11 @@ impl Project {
     pub(crate) fn has_growing_items(&self, rule: &Rule) -> bool {
         self.origin_of_items(rule)
             .is_some_and(|reference| reference.rule().is_some())
+    }
+
+    /// Whether a reference is to deliveries, of which there may be none yet.
+    pub(crate) fn is_delivered(&self, reference: &Reference) -> bool {
+        matches!(reference.symbol(), Some(Symbol::Input(input)) if self.inputs[input].inbox.is_some())
     }
 
     pub(crate) fn coverage_of_items(&self, rule: &Rule) -> Coverage {
@@ -329,14 +354,21 @@ impl Input {
         vars: &Vars,
         symbols: &Symbols,
         settings: &Settings,
+        disk: &Disk,
     ) -> Result<Self> {
+        let inbox = entry
+            .as_table()
+            .map(|table| Inbox::parse(name, table, vars, disk))
+            .transpose()?
+            .flatten();
         let (path, coverage) = match entry.as_table() {
             Some(table) => {
-                document::check_keys(
-                    table,
-                    &["path", "fingerprint"],
-                    &format!("in the input `{name}`"),
-                )?;
+                let keys: &[&str] = if inbox.is_some() {
+                    &["deliveries", "enabled", "fingerprint"]
+                } else {
+                    &["path", "deliveries", "fingerprint"]
+                };
+                document::check_keys(table, keys, &format!("in the input `{name}`"))?;
                 (
                     table.get("path"),
                     Setting::constant(table.get("fingerprint"), vars)?,
@@ -347,6 +379,7 @@ impl Input {
         Ok(Self {
             name: name.to_owned(),
             paths: paths(path, "an input", vars, symbols)?,
+            inbox,
             coverage: coverage.unwrap_or(settings.coverage),
         })
     }
@@ -390,6 +423,44 @@ fn check_name(name: &str, span: &Span) -> Result<()> {
     Err(span
         .error(format!("`{name}` cannot name an input or a rule"))
         .hint("use letters, digits, `-` and `_`"))
+}
+
+/// What is a secret in one rule must not reach the stamp of another through `env`.
+fn check_secrets(rules: &[Rule]) -> Result<()> {
+    let specs = || rules.iter().flat_map(|rule| &rule.specs);
+    let own_secrets = |spec: &Spec| {
+        spec.secrets
+            .get(Values::NONE)
+            .ok()
+            .flatten()
+            .unwrap_or_default()
+            .0
+    };
+    let named = specs()
+        .flat_map(|spec| &spec.used)
+        .filter_map(|hole| Some(hole.secret()?.to_owned()));
+    let secrets: Vec<String> = specs().flat_map(own_secrets).chain(named).collect();
+    for (spec, entry) in specs().filter_map(|spec| Some((spec, spec.written.get("env")?))) {
+        let mut passed = spec
+            .env
+            .get(Values::NONE)
+            .ok()
+            .flatten()
+            .into_iter()
+            .flatten()
+            .filter(|it| it.value.is_none());
+        if let Some(Variable { name, .. }) =
+            passed.find(|it| secrets.contains(&it.name) && !own_secrets(spec).contains(&it.name))
+        {
+            return Err(entry
+                .span
+                .error(format!(
+                    "`{name}` is a secret elsewhere, and `env` would write it into the stamp"
+                ))
+                .hint("list it in `secrets` here too"));
+        }
+    }
+    Ok(())
 }
 
 /// A `--set` that nothing uses is a typing mistake, and would silently build the wrong thing.

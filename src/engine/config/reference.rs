@@ -154,6 +154,11 @@ impl Pattern {
     /// The names that it stands for, taken literally: one per entry of a list, and none for an
     /// empty field.
     pub fn names<'a>(&'a self, values: Values<'a>) -> SmallVec<[Cow<'a, str>; 1]> {
+        if let Some(Filling::Text(name)) = self.template.whole().map(|hole| values.get(hole))
+            && !name.is_empty()
+        {
+            return SmallVec::from_buf([name.into()]);
+        }
         let is_list = |hole| {
             matches!(
                 values.get(hole),

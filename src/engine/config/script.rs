@@ -23,6 +23,8 @@ pub struct Script {
     pub words: Vec<Word>,
     /// Whether it is more than words: a pipe, a redirect, a variable, a glob.
     pub has_syntax: bool,
+    /// Whether it evaluates anything, which variables and functions may carry any value into.
+    pub has_arithmetic: bool,
 }
 
 #[derive(Debug)]
@@ -32,6 +34,8 @@ pub struct Hole {
     pub is_word: bool,
     /// The shell evaluates it as arithmetic, which would run commands in array subscripts.
     pub is_arithmetic: bool,
+    /// It stands inside arithmetic, where a leading zero would mean octal.
+    pub is_operand: bool,
 }
 
 /// One word, without its quotes.
@@ -87,15 +91,24 @@ impl Script {
         let mut text = String::new();
         for (number, hole) in self.holes.iter().enumerate() {
             let (name, value) = (variable(number), values.get(&hole.placeholder));
-            if hole.is_arithmetic && value.text().parse::<i64>().is_err() {
+            let integer = value.text().parse::<i64>().ok();
+            let could_run = |text: &str| {
+                text.split_once('[')
+                    .is_some_and(|(_, subscript)| subscript.contains(['$', '`']))
+            };
+            if (hole.is_arithmetic && integer.is_none())
+                || (self.has_arithmetic && could_run(&value.text()))
+            {
                 return Err(Error::failure(format!(
-                    "`{{{}}}` is used in shell arithmetic, but `{}` is not an integer",
+                    "`{{{}}}` may reach shell arithmetic, but `{}` is not an integer",
                     hole.placeholder,
                     value.text()
                 ))
                 .at(&self.template.span));
             }
-            let _ = if hole.is_word {
+            let _ = if let Some(integer) = integer.filter(|_| hole.is_operand) {
+                write!(text, "{name}={integer}; ")
+            } else if hole.is_word {
                 let entries: Vec<String> = value.entries().map(|entry| quote(&entry)).collect();
                 write!(text, "{name}=({}); ", entries.join(" "))
             } else {

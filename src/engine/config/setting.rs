@@ -252,6 +252,13 @@ impl Typed for Pool {
 #[derive(Clone, Copy, Debug)]
 pub struct Refresh(pub Duration);
 
+impl Refresh {
+    /// A tenth less, so that a daily job with "1d" never finds it a few seconds too young.
+    pub fn lifetime(self) -> Duration {
+        self.0 - self.0 / 10
+    }
+}
+
 impl Typed for Refresh {
     const EXPECTED: &str = "\"always\" or a duration such as \"12h\" or \"7d\"";
     fn read(value: &Value) -> Option<Self> {

@@ -42,6 +42,7 @@ struct Scanner {
     /// The text of all arithmetic, in which the script's own variables are evaluated too.
     arithmetic: String,
     has_text_subscripts: bool,
+    is_in_double_quotes: bool,
 }
 
 pub fn scan(template: Template) -> Result<Script> {
@@ -73,9 +74,10 @@ pub fn scan(template: Template) -> Result<Script> {
         here_documents: Vec::new(),
         arithmetic: String::new(),
         has_text_subscripts,
+        is_in_double_quotes: false,
     };
     scanner.commands(None)?;
-    scanner.mark_arithmetic_words();
+    let has_arithmetic = scanner.mark_arithmetic_words() || has_text_subscripts;
     let Scanner {
         body,
         holes,
@@ -90,6 +92,7 @@ pub fn scan(template: Template) -> Result<Script> {
         holes,
         words,
         has_syntax,
+        has_arithmetic,
     })
 }
 
@@ -145,6 +148,7 @@ impl Scanner {
             placeholder,
             is_word: false,
             is_arithmetic,
+            is_operand: is_arithmetic && open.is_empty(),
         });
     }
 
@@ -172,6 +176,7 @@ impl Scanner {
                 placeholder,
                 is_word: true,
                 is_arithmetic: false,
+                is_operand: false,
             });
         }
         let in_subscript = match self.word().template.parts.first() {
@@ -219,7 +224,9 @@ impl Scanner {
         self.nested(|scanner| {
             let outer = scanner.word.take();
             scanner.starts_command = true;
+            let was_quoted = std::mem::take(&mut scanner.is_in_double_quotes);
             scanner.commands(Some(close))?;
+            scanner.is_in_double_quotes = was_quoted;
             scanner.starts_command = false;
             scanner.word = outer;
             Ok(())
@@ -321,7 +328,11 @@ impl Scanner {
             match self.next() {
                 Some(Token::Char(c)) if Some(c) == close => return Ok(()),
                 Some(Token::Char('\\')) => self.backslash(),
-                Some(Token::Char('$')) => self.dollar()?,
+                Some(Token::Char('$')) => {
+                    let was_quoted = std::mem::replace(&mut self.is_in_double_quotes, true);
+                    self.dollar()?;
+                    self.is_in_double_quotes = was_quoted;
+                }
                 Some(Token::Char('`')) => self.substitution('`')?,
                 Some(Token::Char(c)) => self.letter(c),
                 Some(Token::Hole(placeholder)) => self.hole(placeholder, "", "", false),
@@ -387,6 +398,7 @@ impl Scanner {
                 Some(Token::Char('\\')) => self.backslash(),
                 Some(Token::Char('"')) => self.expanding_text(Some('"'), self.tokens.len())?,
                 Some(Token::Char('$')) => self.dollar()?,
+                Some(Token::Char('\'')) if !self.is_in_double_quotes => self.single_quotes(false),
                 Some(Token::Char(_)) => {}
                 Some(Token::Hole(placeholder)) => self.hole(placeholder, "\"", "\"", false),
             }
@@ -471,8 +483,8 @@ impl Scanner {
     }
 
     /// Marks the values in `let`, `declare -i` and the comparisons of `[[ ]]`, and those that are
-    /// assigned to a variable which arithmetic then reads.
-    fn mark_arithmetic_words(&mut self) {
+    /// assigned to a variable which arithmetic then reads. Whether the script evaluates anything at all.
+    fn mark_arithmetic_words(&mut self) -> bool {
         let start = |word: &Word| match word.template.parts.first() {
             Some(Part::Text(text)) => text.clone(),
             _ => String::new(),
@@ -509,5 +521,10 @@ impl Scanner {
                     .for_each(|&hole| self.holes[hole].is_arithmetic = true);
             }
         }
+        let takes_names = |text: &String| {
+            ["-v", "-n", "read", "unset"].contains(&text.as_str())
+                || text.trim_start_matches(is_name).starts_with('[') && text.len() > 2
+        };
+        !self.arithmetic.is_empty() || evaluated.contains(&true) || starts.iter().any(takes_names)
     }
 }

@@ -7,10 +7,11 @@ use regex_lite::Regex;
 use serde_json::Value;
 
 use super::action::{Action, StepInfo};
-use super::document::{self, Entry, Table};
+use super::document::{self, Content, Entry, Table};
+use super::guards::{Check, Tolerance};
 use super::reference::{Reference, Symbols, Target};
 use super::setting::{Expression, Pool, Refresh, Secrets, Setting, Threads, Variable};
-use super::template::{Filling, Placeholder, Template, Values, Vars};
+use super::template::{Filling, Part, Placeholder, Template, Values, Vars};
 use crate::engine::error::{Error, Result, Span};
 use crate::engine::store::layout;
 use crate::formats::request::UNNAMED_INPUT;
@@ -37,6 +38,8 @@ pub const KEYS: &[&str] = &[
     "retries",
     "progress",
     "refresh",
+    "check",
+    "tolerate",
     "required",
     "manual",
     "skip",
@@ -67,6 +70,8 @@ pub struct Spec {
     pub retries: Setting<u32>,
     pub progress: Setting<Regex>,
     pub refresh: Setting<Refresh>,
+    pub check: Check,
+    pub tolerate: Option<Tolerance>,
     pub required: Setting<bool>,
     pub manual: Setting<bool>,
     pub skip: Setting<bool>,
@@ -75,6 +80,8 @@ pub struct Spec {
     pub used: Vec<Placeholder>,
     /// Every `{item}` and `{item.FIELD}`, in any key.
     pub per_item: Vec<(Placeholder, Span)>,
+    /// Whether [`Spec::check_item`] has anything to test.
+    pub has_item_settings: bool,
 }
 
 #[derive(Debug)]
@@ -104,6 +111,13 @@ pub struct Scope<'a> {
 impl Spec {
     pub fn parse(written: Table, scope: Scope) -> Result<Self> {
         let vars = scope.vars;
+        let mut written = written;
+        for (_, entry) in written
+            .iter_mut()
+            .filter(|(key, _)| ["in", "start_from"].contains(&key.as_str()))
+        {
+            spread_table(entry, vars)?;
+        }
         let key = |name: &str| written.get(name);
         let templates = |name: &str| -> Result<Vec<Template>> {
             let entries = key(name).map_or(&[][..], Entry::one_or_many);
@@ -134,12 +148,17 @@ impl Spec {
             retries: Setting::parse(key("retries"), vars)?,
             progress: Setting::parse(key("progress"), vars)?,
             refresh: Setting::parse(key("refresh"), vars)?,
+            check: Check::parse(key("check"), vars)?,
+            tolerate: key("tolerate")
+                .map(|entry| Tolerance::parse(entry, vars))
+                .transpose()?,
             required: Setting::parse(key("required"), vars)?,
             manual: Setting::parse(key("manual"), vars)?,
             skip: Setting::parse(key("skip"), vars)?,
             description: Setting::parse(key("description"), vars)?,
             used: Vec::new(),
             per_item: Vec::new(),
+            has_item_settings: false,
             written,
         };
         spec.is_remote = spec.action.is_remote_step();
@@ -160,12 +179,15 @@ impl Spec {
                 self.used.push(placeholder.clone());
             }
         }
-        for entry in self.written.values() {
+        for (key, entry) in &self.written {
+            let known = self.per_item.len();
             for template in Expression::parse(entry, vars)?.templates() {
                 let per_item = template.placeholders().filter(|hole| hole.is_per_item());
                 self.per_item
                     .extend(per_item.map(|hole| (hole.clone(), template.span.clone())));
             }
+            self.has_item_settings |= self.per_item.len() > known
+                && !["in", "run", "after", "start_from"].contains(&key.as_str());
         }
         Ok(())
     }
@@ -174,11 +196,25 @@ impl Spec {
         for template in self.out.iter().chain(&self.tools) {
             template.refuse("this key", Placeholder::is_known_only_when_running)?;
         }
+        if let Some(tool) = self.tools.iter().find(
+            |tool| matches!(tool.parts.first(), Some(Part::Text(start)) if start.starts_with('@')),
+        ) {
+            return Err(tool
+                .span
+                .error("`tools` takes programs and files, not nodes")
+                .hint("put this reference into `in`"));
+        }
         if !self.out.iter().any(Template::is_per_item) {
             self.out(Values::NONE)?;
         }
         let named = self.written.get("in").and_then(Entry::as_table);
-        for template in self.action.templates().into_iter().chain(&self.depfile) {
+        for template in self
+            .action
+            .templates()
+            .into_iter()
+            .chain(&self.depfile)
+            .chain(self.check.run.templates())
+        {
             for placeholder in template.placeholders() {
                 match placeholder {
                     Placeholder::In(Some(slot))
@@ -231,6 +267,11 @@ impl Spec {
         self.progress.get(values)?;
         self.refresh.get(values)?;
         self.required.get(values)?;
+        self.check.min_size.get(values)?;
+        self.check.max_shrink.get(values)?;
+        self.tolerate
+            .iter()
+            .try_for_each(|tolerance| tolerance.age(values).map(drop))?;
         self.out(values)?;
         match &self.action {
             Action::Step(step) => step.check_early(values),
@@ -278,6 +319,22 @@ impl Spec {
                 None => {}
             }
         }
+        if self.slots.len() > 1 && self.uses(&Placeholder::In(None)) {
+            facts.push(("in".to_owned(), self.slots.join(" ")));
+        }
+        // The same files can be laid out in several ways, so here the wording counts.
+        let copied = self
+            .dependencies
+            .iter()
+            .filter_map(|dependency| match &dependency.role {
+                Role::StartFrom(_) => Some(dependency.reference.written.as_str()),
+                _ => None,
+            });
+        facts.extend(
+            self.written
+                .get("start_from")
+                .map(|_| ("start_from".to_owned(), Vec::from_iter(copied).join(" "))),
+        );
         if let Action::Step(step) = &self.action {
             facts.push(("version".to_owned(), step.info.version.to_string()));
         }
@@ -321,6 +378,25 @@ pub fn inside(text: &str) -> Result<String> {
         );
     }
     Ok(path.into_owned())
+}
+
+/// Turns a variable that holds a table into a table of its entries' placeholders.
+fn spread_table(entry: &mut Entry, vars: &Vars) -> Result<()> {
+    if let Expression::Text(template) = Expression::parse(entry, vars)?
+        && let Some(Placeholder::Known(name, Value::Object(table))) = template.whole()
+    {
+        let spread = |key: &String| {
+            (
+                key.clone(),
+                Entry {
+                    content: Content::Scalar(format!("{{{name}.{key}}}").into()),
+                    ..entry.clone()
+                },
+            )
+        };
+        entry.content = Content::Table(table.keys().map(spread).collect());
+    }
+    Ok(())
 }
 
 fn dependencies(rule: &Table, scope: Scope) -> Result<Vec<Dependency>> {

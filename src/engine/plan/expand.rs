@@ -97,6 +97,7 @@ impl Plan<'_> {
                 all.dedup();
                 Turn::Never(Outcome::Waiting(all.into()))
             }
+            Readiness::Never(Outcome::LeftOut(cause)) => Turn::Never(Outcome::Blocked(Some(cause))),
             Readiness::Never(outcome) => Turn::Never(outcome),
             _ => match self.lacking(rule) {
                 inputs if inputs.is_empty() => Turn::Later,
@@ -159,6 +160,7 @@ impl Plan<'_> {
                 .map(|spec| Shared::of(self.project, spec))
                 .collect::<Result<_>>()?,
             needs_saving: false,
+            digests: Default::default(),
         };
         self.load_records(rule, &mut group);
         self.grant_wishes(index, &group);
@@ -282,6 +284,10 @@ impl Plan<'_> {
         let mut table = Table::open(&file, &expected).map_err(|cause| unreadable(&cause))?;
         let mut items = Items::default();
         let headers = table.headers().to_vec();
+        if headers.iter().all(String::is_empty) {
+            return Err(Error::config(format!("{path} is empty"))
+                .hint("a list of no items still needs its header, such as `name`"));
+        }
         if let Some(twice) = headers
             .iter()
             .enumerate()

@@ -6,6 +6,8 @@ use std::sync::atomic::Ordering::Relaxed;
 use super::Plan;
 use super::node::{Expansion, Flag, NodeRef, Outcome};
 use crate::engine::config::Project;
+use crate::engine::config::setting::Setting;
+use crate::engine::config::spec::Spec;
 use crate::engine::error::{Error, Result};
 use crate::engine::store::layout;
 
@@ -16,6 +18,8 @@ const LISTED_NODES: usize = 5;
 pub struct Goal {
     /// None means all that are not `manual`.
     pub nodes: Vec<String>,
+    /// Further nodes, which take nothing from what `nodes` means.
+    pub also: Vec<String>,
     /// Reruns `nodes` even if they are fresh.
     pub force: bool,
     /// Nodes to use as they are.
@@ -37,6 +41,15 @@ impl Goal {
             return Err(Error::config("--force needs the name of a node")
                 .hint("to rebuild everything, run `mimport clean --all`"));
         }
+        if let Some(name) = self
+            .keep
+            .iter()
+            .find(|name| self.force && self.nodes.contains(name))
+        {
+            return Err(Error::config(format!(
+                "{name} cannot be both kept and forced"
+            )));
+        }
         let mut wishes = Vec::new();
         if self.nodes.is_empty() {
             let automatic = project
@@ -45,13 +58,14 @@ impl Goal {
                 .filter(|&&rule| !project.rules[rule].is_manual());
             wishes.extend(automatic.map(|&rule| (rule, Wish::UnlessManual)));
         }
-        for name in &self.nodes {
+        let named = self.nodes.iter().map(|name| (name, self.force));
+        for (name, force) in named.chain(self.also.iter().map(|name| (name, false))) {
             let (rule, item) = project.split_name(name)?;
             wishes.push((
                 rule,
                 Wish::Named {
                     item: item.map(Into::into),
-                    force: self.force,
+                    force,
                 },
             ));
         }
@@ -119,6 +133,15 @@ impl Plan<'_> {
 
     fn mark_wished(&self, rule: usize, group: &super::Group) -> Result<()> {
         for wish in &self.rules[rule].wishes {
+            let is_automatic =
+                |spec: &Spec| matches!(spec.manual, Setting::Fixed(None | Some(false)));
+            let wants_all = match wish {
+                Wish::UnlessManual => self.project.rules[rule].specs.iter().all(is_automatic),
+                _ => wish.wants() && wish.item().is_none(),
+            };
+            self.rules[rule]
+                .is_wholly_wanted
+                .fetch_or(wants_all, Relaxed);
             let chosen = match (wish.item(), &group.items) {
                 (Some(item), Some(items)) => {
                     // A folder's name is what the shell completes.
@@ -146,7 +169,13 @@ impl Plan<'_> {
     /// The first mistake in the configuration or the goal that planning came across.
     pub(crate) fn check_configuration(&self) -> Result<()> {
         self.check_configuration_of_rules()?;
-        self.nodes()
+        let unsure = self
+            .project
+            .order
+            .iter()
+            .filter(|&&rule| self.digests(rule as u32).is_none());
+        unsure
+            .flat_map(|&rule| self.nodes_of(rule))
             .filter_map(|node| node.node.outcome.get())
             .try_for_each(refuse_mistake)
     }
@@ -169,7 +198,7 @@ impl Plan<'_> {
     }
 
     /// Refuses a build in which a node that must not wait is waiting, or in which all are.
-    pub(crate) fn check_waiting(&self) -> Result<()> {
+    pub fn check_waiting(&self) -> Result<()> {
         let disk = &self.project.disk;
         let mut waiting: BTreeMap<&[String], Vec<String>> = BTreeMap::new();
         let (mut is_refused, mut are_all_waiting) = (false, true);
@@ -201,6 +230,9 @@ impl Plan<'_> {
             {
                 let Some(Outcome::Waiting(inputs)) = node.node.outcome.get() else {
                     are_all_waiting = false;
+                    if self.digests(index as u32).is_some() {
+                        break;
+                    }
                     continue;
                 };
                 waiting.entry(inputs).or_default().push(node.to_string());

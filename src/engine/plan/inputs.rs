@@ -6,7 +6,7 @@ use super::discovery::Discovery;
 use crate::engine::config::items::Items;
 use crate::engine::config::reference::{Glob, Pattern, Reference, Symbol, Target};
 use crate::engine::config::template::Values;
-use crate::engine::config::{Input, Project};
+use crate::engine::config::{Input, Project, surroundings};
 use crate::engine::error::{Error, Result};
 use crate::engine::store::layout;
 use crate::engine::store::listing::Listings;
@@ -25,7 +25,12 @@ impl Given {
         discovery: &Discovery,
         listings: &Listings,
     ) -> Result<Self> {
-        let mut paths = Vec::new();
+        let mut paths = Vec::from_iter(
+            input
+                .inbox
+                .as_ref()
+                .map(|_| surroundings::received_folder(&input.name)),
+        );
         for reference in &input.paths {
             if let Target::Path(pattern) = &reference.target {
                 let found = find_paths(project, listings, reference, pattern, Values::NONE);

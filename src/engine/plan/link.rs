@@ -108,12 +108,18 @@ impl Plan<'_> {
             }
             return;
         };
-        let are_all_wanted = state.are_all_wanted.load(Relaxed);
+        if state.are_all_wanted.load(Relaxed) && !state.is_wholly_wanted.swap(true, Relaxed) {
+            group.nodes.iter().for_each(|node| node.mark(Flag::Wanted));
+        }
+        let mut needed = self.project.rules[rule]
+            .references()
+            .filter_map(Reference::rule);
+        if needed.all(|needed| self.rules[needed].is_wholly_wanted.load(Relaxed)) {
+            return;
+        }
         let link = |item| {
             let node = self.node_in(rule, group, item);
-            if are_all_wanted {
-                node.node.mark(Flag::Wanted);
-            }
+
             if !node.node.is_open() || node.node.is(Flag::Kept) || node.node.links.get().is_some() {
                 return;
             }
@@ -123,12 +129,7 @@ impl Plan<'_> {
                 |link| &node.spec().dependencies[link.dependency as usize].reference,
                 &links,
             );
-            if links
-                .iter()
-                .all(|link| self.expansion(link.rule as usize).is_some())
-            {
-                let _ = node.node.links.set(links.into());
-            }
+            self.keep_if_final(node, links);
         };
         match group.nodes.len() {
             count if count <= BATCH => (0..count).for_each(link),
@@ -137,6 +138,21 @@ impl Plan<'_> {
                 .with_min_len(BATCH)
                 .for_each(link),
         }
+    }
+
+    /// Stores a node's links for the scheduler. False if they are not final.
+    pub(super) fn keep_links(&self, node: NodeRef) -> bool {
+        node.node.links.get().is_some()
+            || self
+                .links(node)
+                .is_ok_and(|links| self.keep_if_final(node, links))
+    }
+
+    fn keep_if_final(&self, node: NodeRef, links: Cow<[Link]>) -> bool {
+        let is_final = links
+            .iter()
+            .all(|link| self.expansion(link.rule as usize).is_some());
+        is_final && node.node.links.set(links.into()).is_ok()
     }
 
     fn want<'r>(&self, reference_of: impl Fn(&Link) -> &'r Reference, links: &[Link]) {
@@ -230,15 +246,18 @@ impl Plan<'_> {
 
     pub(crate) fn readiness(&self, node: NodeRef, links: &[Link]) -> Readiness {
         let dependencies = node.spec().dependencies.iter();
-        self.readiness_of(
-            dependencies.map(|dependency| {
-                (
-                    &dependency.reference,
-                    !matches!(dependency.role, Role::After),
-                )
-            }),
-            links,
-        )
+        let references = dependencies.map(|dependency| {
+            (
+                &dependency.reference,
+                !matches!(dependency.role, Role::After),
+            )
+        });
+        match self.readiness_of(references, links) {
+            Readiness::Never(Outcome::LeftOut(cause)) if node.item().is_none() => {
+                Readiness::Never(Outcome::Blocked(Some(cause)))
+            }
+            other => other,
+        }
     }
 
     /// `references` come with whether they count toward staleness.
@@ -248,11 +267,19 @@ impl Plan<'_> {
         links: &[Link],
     ) -> Readiness {
         let (mut readiness, mut waiting, mut blocker) = (Readiness::Ready, Vec::new(), None);
+        let mut lost = None;
         let mut links = links.iter().peekable();
         for (number, (reference, counts)) in references.enumerate() {
             waiting.extend(self.ungiven(reference).map(String::from));
+            let (mut left_out, mut has_rest) = (None, false);
             let mut heed = |outcome: Option<&Outcome>, name: &dyn std::fmt::Display| match outcome {
-                Some(Outcome::Fresh(_) | Outcome::Ran(_)) => {}
+                Some(Outcome::Tolerated(it)) if it.record.is_none() => {
+                    left_out = Some(name.to_string().into())
+                }
+                Some(Outcome::LeftOut(cause)) => left_out = Some(cause.clone()),
+                Some(Outcome::Fresh(_) | Outcome::Ran(_) | Outcome::Tolerated(_)) => {
+                    has_rest = true
+                }
                 Some(Outcome::Waiting(_)) if reference.optional => {}
                 Some(Outcome::Waiting(inputs)) => waiting.extend(inputs.iter().cloned()),
                 Some(Outcome::Blocked(cause)) => _ = blocker.get_or_insert_with(|| cause.clone()),
@@ -266,6 +293,7 @@ impl Plan<'_> {
             while let Some(&link) = links.next_if(|link| link.dependency == number as u32) {
                 let name = &self.project.rules[link.rule as usize].name;
                 match self.expansion(link.rule as usize) {
+                    Some(Expansion::Nodes(group)) if group.digests.get().is_some() => {}
                     Some(Expansion::Nodes(_)) => self
                         .linked(link)
                         .for_each(|node| heed(node.node.outcome.get(), &node)),
@@ -273,12 +301,21 @@ impl Plan<'_> {
                     None => heed(None, name),
                 }
             }
+            // Of all items, or of those that a glob matches, any one is enough.
+            let is_by_name = matches!(&reference.target, Target::Named { item: Some(item), .. } if !item.is_glob);
+            let is_known = is_by_name || !matches!(readiness, Readiness::Pending);
+            lost = lost.or(left_out.filter(|_| {
+                counts && !reference.optional && is_known && (is_by_name || !has_rest)
+            }));
         }
         if !waiting.is_empty() {
             waiting.sort();
             waiting.dedup();
             return Readiness::Never(Outcome::Waiting(waiting.into()));
         }
-        blocker.map_or(readiness, |cause| Readiness::Never(Outcome::Blocked(cause)))
+        blocker
+            .map(Outcome::Blocked)
+            .or(lost.map(Outcome::LeftOut))
+            .map_or(readiness, Readiness::Never)
     }
 }

@@ -7,6 +7,7 @@
 pub mod dag;
 pub mod describe;
 pub mod discovery;
+mod due;
 mod expand;
 mod goal;
 pub mod inputs;
@@ -16,6 +17,7 @@ mod records;
 pub mod sources;
 pub mod staleness;
 pub mod status;
+pub mod tolerance;
 pub mod tools;
 
 use std::sync::OnceLock;
@@ -28,12 +30,14 @@ pub use self::goal::Goal;
 use self::goal::Wish;
 use self::inputs::Given;
 use self::link::Readiness;
-use self::node::{Expansion, Flag, Group, NodeId, NodeRef, OpenParent, Outcome};
+use self::node::{Expansion, Flag, Group, Node, NodeId, NodeRef, OpenParent, Outcome};
 use self::staleness::Verdict;
 use self::tools::Programs;
 use super::config::Project;
 use super::error::{Error, Result};
+use super::store::failing::{self, Failing};
 use super::store::files::{FileCache, Look};
+use super::store::fingerprint::Hash;
 use super::store::index::Index;
 use super::store::listing::Listings;
 
@@ -52,6 +56,9 @@ pub struct Plan<'p> {
     rules: Vec<RuleState>,
     is_for_everything: bool,
     is_offline: bool,
+    /// Judges what a build left, not what one would do: expiry and tolerated failures do not count.
+    is_as_built: bool,
+    failing: Failing,
     /// Whether nodes below a stale one are judged on what is known of them.
     pub(crate) looks_ahead: bool,
 }
@@ -64,6 +71,8 @@ struct RuleState {
     refusal: OnceLock<Error>,
     are_items_wanted: AtomicBool,
     are_all_wanted: AtomicBool,
+    /// Whether every node is marked as wanted.
+    is_wholly_wanted: AtomicBool,
 }
 
 impl<'p> Plan<'p> {
@@ -108,6 +117,8 @@ impl<'p> Plan<'p> {
             is_for_everything: goal.nodes.is_empty(),
             is_offline: goal.offline,
             looks_ahead: false,
+            is_as_built: false,
+            failing: failing::load(project),
         })
     }
 
@@ -150,13 +161,30 @@ impl<'p> Plan<'p> {
                 .filter(is_due);
             rest.for_each_init(open_parent, |parent, node| self.examine(node, parent));
         }
+        let digest = |node: &Node| {
+            node.built()
+                .filter(|_| matches!(node.outcome.get(), Some(Outcome::Fresh(_))))
+                .map(|record| record.digest)
+        };
+        if let Some(digests) = group.nodes.iter().map(digest).collect() {
+            let _ = group.digests.set(digests);
+        }
     }
 
     fn examine(&self, node: NodeRef, parent: &OpenParent) {
         match self.outcome_so_far(node, parent) {
             Ok(Some(outcome)) => node.node.settle(outcome),
-            Ok(None) if node.node.links.get().is_some() => node.node.mark(Flag::Examined),
+            Ok(None) if self.keep_links(node) => node.node.mark(Flag::Examined),
             Ok(None) => {}
+            // It fails again when it is its turn, where `tolerate` is applied.
+            Err(error)
+                if !error.is_config()
+                    && !self.looks_ahead
+                    && node.spec().tolerate.is_some()
+                    && self.keep_links(node) =>
+            {
+                node.node.mark(Flag::Examined)
+            }
             Err(error) => node.node.settle(
                 if error.is_config() {
                     error.about(&node.to_string())
@@ -177,7 +205,7 @@ impl<'p> Plan<'p> {
             Readiness::Never(outcome) => return Ok(Some(outcome)),
             other => other,
         };
-        if !node.spec().per_item.is_empty() {
+        if node.spec().has_item_settings {
             node.spec().check_item(node.values())?;
         }
         let description = self.describe(node, &links, Look::Remembered)?;
@@ -191,11 +219,26 @@ impl<'p> Plan<'p> {
         }
         Ok(match self.judge(&description, parent, is_decided)? {
             Verdict::Fresh(record) => is_decided.then_some(Outcome::Fresh(record)),
+            Verdict::Stale(_)
+                if let Some(streak) = self
+                    .streak(node)
+                    .filter(|streak| self.is_as_built && streak.is_tolerated) =>
+            {
+                Some(self.tolerate(node, Error::failure(&streak.error).into()))
+            }
             Verdict::Stale(stale) => {
                 let _ = node.node.forecast.set(stale.reasons.into());
                 None
             }
         })
+    }
+
+    /// The digests of a rule's nodes, if all are fresh.
+    fn digests(&self, rule: u32) -> Option<&[Hash]> {
+        self.group(rule as usize)?
+            .digests
+            .get()
+            .map(|digests| &**digests)
     }
 
     pub(crate) fn expansion(&self, rule: usize) -> Option<&Expansion> {

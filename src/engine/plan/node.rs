@@ -13,6 +13,7 @@ use crate::engine::config::rule::Rule;
 use crate::engine::config::spec::Spec;
 use crate::engine::config::template::Values;
 use crate::engine::error::Error;
+use crate::engine::store::fingerprint::Hash;
 use crate::engine::store::index::Record;
 use crate::engine::store::layout;
 
@@ -39,6 +40,9 @@ pub struct Group {
     pub parent: String,
     /// Whether the index is behind even if no node changes.
     pub needs_saving: bool,
+    /// Each node's digest, once all are known to be fresh. It is much smaller than the nodes, so
+    /// dependents find it in the processor's cache.
+    pub digests: OnceLock<Box<[Hash]>>,
 }
 
 /// Each field is set once, so that all threads can read the graph without a lock.
@@ -76,6 +80,25 @@ pub enum Outcome {
     /// By this failed node; by none if the build was stopped.
     Blocked(Option<Arc<str>>),
     Failed(Box<Failure>),
+    Tolerated(Box<Tolerated>),
+    /// An item that is made from this one, which failed and has no output to stand in.
+    LeftOut(Arc<str>),
+}
+
+/// A failure within `tolerate`.
+#[derive(Clone, Debug)]
+pub struct Tolerated {
+    pub failure: Failure,
+    pub since: jiff::Timestamp,
+    /// The last good outputs; without them the item is left out.
+    pub(crate) record: Option<Record>,
+}
+
+impl Tolerated {
+    /// When the outputs that stand in were built.
+    pub fn built(&self) -> Option<jiff::Timestamp> {
+        jiff::Timestamp::from_millisecond(self.record.as_ref()?.started).ok()
+    }
 }
 
 #[derive(Clone, Debug)]
@@ -96,6 +119,8 @@ pub struct Failure {
     /// The end of the command's output.
     pub output: String,
     pub log: Option<String>,
+    /// How many items of its rule failed and how many may, if that is why it is not tolerated.
+    pub excess: Option<(usize, usize)>,
 }
 
 /// A node with all that surrounds it.
@@ -150,6 +175,7 @@ impl Node {
     pub fn built(&self) -> Option<&Record> {
         match self.outcome.get()? {
             Outcome::Fresh(None) => self.cached.as_ref(),
+            Outcome::Tolerated(tolerated) => tolerated.record.as_ref(),
             _ => self.new_record(),
         }
     }
@@ -169,6 +195,7 @@ impl From<Error> for Failure {
             command: None,
             output: String::new(),
             log: None,
+            excess: None,
         }
     }
 }

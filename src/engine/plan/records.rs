@@ -67,6 +67,7 @@ impl Plan<'_> {
 
     /// Brings the index up to date. A build with nothing to do writes nothing.
     pub(crate) fn save(&self) -> Result<()> {
+        self.save_failing()?;
         let disk = &self.project.disk;
         let is_behind = |rule: &usize| {
             let was_touched = |node: NodeRef| {
@@ -96,8 +97,13 @@ impl Plan<'_> {
             .par_iter()
             .try_for_each(|&rule| self.save_rule(rule, is_synced))?;
         self.discovery.save(&self.index)?;
-        let has_seen_all =
-            self.is_for_everything && self.nodes().all(|node| node.node.built().is_some());
+        let is_built = |&rule: &usize| {
+            self.digests(rule as u32).is_some()
+                || self
+                    .group(rule)
+                    .is_some_and(|group| group.nodes.iter().all(|node| node.built().is_some()))
+        };
+        let has_seen_all = self.is_for_everything && self.project.order.iter().all(is_built);
         self.files.save(&self.index, disk, has_seen_all)
     }
 

@@ -97,6 +97,17 @@ impl Plan<'_> {
         values: Values,
         look: Look,
     ) -> Result<Sources> {
+        // By far the most common case, for which the node itself need not be touched.
+        if let ([link], Look::Remembered, Target::Named { file: None, .. }) =
+            (links, look, &reference.target)
+            && let Some((id, digests)) = link.node().zip(self.digests(link.rule))
+        {
+            let digest = digests[id.item as usize];
+            return Ok(Sources {
+                list: SmallVec::from_buf([Source::Node(id, digest)]),
+                digest,
+            });
+        }
         let mut list = SmallVec::new();
         let coverage = self.project.settings.coverage;
         let mut add_path = |path: &str, coverage, is_match: bool, item: Option<&str>| {
@@ -108,7 +119,9 @@ impl Plan<'_> {
                     };
                     list.push(if is_match { files.keep_name() } else { files }.into());
                 }
-                None if reference.optional => {}
+                None if reference.optional
+                    || self.project.is_delivered(reference)
+                        && matches!(reference.target, Target::Named { file: None, .. }) => {}
                 None => return Err(inputs::not_found(self.project, reference, path)),
             }
             Ok(())
@@ -122,11 +135,12 @@ impl Plan<'_> {
             Target::Path(pattern) => {
                 for name in pattern.names(values) {
                     let path = self.project.disk.relative(&name);
-                    if pattern
-                        .template
-                        .whole()
-                        .is_none_or(|hole| !hole.is_per_item())
-                    {
+                    // A field may name what its item was found in, which is built by then.
+                    let is_built = || {
+                        self.owner(&path)
+                            .is_some_and(|(node, _)| node.node.built().is_some())
+                    };
+                    if !(pattern.template.is_per_item() && is_built()) {
                         inputs::refuse_node_path(self.project, reference, &path)?;
                     }
                     add_path(&path, coverage, false, None)?;
@@ -150,7 +164,7 @@ impl Plan<'_> {
                         .iter()
                         .try_for_each(|path| add_path(path, coverage, is_match, item))?;
                 }
-                require_match(reference, values, count)?;
+                self.require_match(reference, values, count)?;
             }
             Target::Named { file, .. } => {
                 self.add_nodes(reference, file.as_ref(), links, values, look, &mut list)?
@@ -215,7 +229,8 @@ impl Plan<'_> {
             }
         }
         if is_any_built {
-            require_match(reference, values, list.len()).map_err(Error::into_failure)
+            self.require_match(reference, values, list.len())
+                .map_err(Error::into_failure)
         } else {
             Ok(())
         }
@@ -447,23 +462,23 @@ impl Plan<'_> {
                     .map(|name| (layout::join(&folder, name), folder.len() + 1)),
             );
         }
-        require_match(reference, values, found.len())?;
+        self.require_match(reference, values, found.len())?;
         Ok(found)
     }
-}
-
-fn require_match(reference: &Reference, values: Values, count: usize) -> Result<()> {
-    match &reference.target {
-        Target::Named {
-            file: Some(pattern),
-            ..
-        } if count == 0 && !reference.optional && !pattern.is_unset(values) => {
-            let error = reference
-                .span
-                .error(format!("`{}` matches nothing", reference.written));
-            Err(error.hint("end it in `?` if it may match nothing"))
+    fn require_match(&self, reference: &Reference, values: Values, count: usize) -> Result<()> {
+        let may_be_empty = reference.optional || self.project.is_delivered(reference);
+        match &reference.target {
+            Target::Named {
+                file: Some(pattern),
+                ..
+            } if count == 0 && !may_be_empty && !pattern.is_unset(values) => {
+                let error = reference
+                    .span
+                    .error(format!("`{}` matches nothing", reference.written));
+                Err(error.hint("end it in `?` if it may match nothing"))
+            }
+            _ => Ok(()),
         }
-        _ => Ok(()),
     }
 }
 

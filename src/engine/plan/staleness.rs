@@ -12,7 +12,7 @@ use serde::Serialize;
 use super::Plan;
 use super::describe::Description;
 use super::node::{Flag, NodeRef, OpenParent, Outcome};
-use crate::engine::config::setting::Refresh;
+
 use crate::engine::error::{Error, Result};
 use crate::engine::store::files::{Found, Look};
 use crate::engine::store::fingerprint::Fingerprint;
@@ -58,6 +58,8 @@ pub struct Stale {
     pub reasons: Vec<Reason>,
     /// The last stamp and its outputs, if they are still what was built.
     pub intact: Option<(Stamp, Outputs)>,
+    /// The size of the outputs in the last stamp.
+    pub last_bytes: Option<u64>,
 }
 
 impl Reason {
@@ -127,6 +129,7 @@ impl Plan<'_> {
                 return Ok(Verdict::Stale(Box::new(Stale {
                     reasons,
                     intact: None,
+                    last_bytes: None,
                 })));
             }
         };
@@ -141,12 +144,7 @@ impl Plan<'_> {
         let declared = node.spec().out(node.values())?;
         let survey = self.survey_of(node, &folder, &declared);
         let outputs = survey.again(old.outputs.keys().map(String::as_str))?;
-        let kinds = [
-            ReasonKind::OutputChanged,
-            ReasonKind::OutputChanged,
-            ReasonKind::OutputMissing,
-        ];
-        let mut damage = compare(&old.outputs, &outputs.fingerprints(), kinds);
+        let mut damage = damage(&old, &outputs);
         let is_folder_gone = declared.is_empty() && outputs.folders.is_empty();
         let lacking = survey
             .missing(&outputs)
@@ -171,6 +169,7 @@ impl Plan<'_> {
             )))),
             false => Verdict::Stale(Box::new(Stale {
                 reasons,
+                last_bytes: Some(old.outputs.values().map(|file| file.size).sum()),
                 intact: is_intact.then_some((old, outputs)),
             })),
         })
@@ -237,16 +236,14 @@ impl Plan<'_> {
 
     fn timely_reasons(&self, node: NodeRef, started: i64) -> Result<Vec<Reason>> {
         let mut reasons = Vec::new();
-        if let Some(Refresh(period)) = node.spec().refresh.get(node.values())?
+        if let Some(refresh) = node.spec().refresh.get(node.values())?
             && !self.is_cut_off(node)
+            && (!self.is_as_built || self.streak(node).is_some())
         {
             let age = Timestamp::now().as_millisecond().saturating_sub(started);
-            // A tenth less, so that a daily job with "1d" never finds it a few seconds too young.
+
             // A build from the future means that the clock was wrong, and its age is unknown.
-            if age as f64 / 1000.0 >= period.as_secs_f64() * 0.9
-                || age < -60_000
-                || period.is_zero()
-            {
+            if age.max(0) as u128 >= refresh.lifetime().as_millis() || age < -60_000 {
                 let built = Timestamp::from_second(started / 1000)
                     .ok()
                     .map(|time| format!("built {time}"));
@@ -341,6 +338,16 @@ fn change(
 
 fn keys<'m, T>(old: &'m BTreeMap<String, T>, new: &'m BTreeMap<String, T>) -> BTreeSet<&'m String> {
     old.keys().chain(new.keys()).collect()
+}
+
+/// How a node's outputs differ from those in its stamp.
+pub(super) fn damage(stamp: &Stamp, outputs: &Outputs) -> Vec<Reason> {
+    let kinds = [
+        ReasonKind::OutputChanged,
+        ReasonKind::OutputChanged,
+        ReasonKind::OutputMissing,
+    ];
+    compare(&stamp.outputs, &outputs.fingerprints(), kinds)
 }
 
 fn compare(old: &Fingerprints, new: &Fingerprints, kinds: Kinds) -> Vec<Reason> {

@@ -50,6 +50,7 @@ impl<'a> Status<'a> {
         match self.outcome {
             Some(Outcome::Ran(ran)) => &ran.reasons,
             Some(Outcome::Failed(failure)) => &failure.reasons,
+            Some(Outcome::Tolerated(tolerated)) => &tolerated.failure.reasons,
             Some(_) => &[],
             None => self
                 .node
@@ -70,7 +71,36 @@ impl<'a> Status<'a> {
             Some(Outcome::Waiting(_)) => "waiting",
             Some(Outcome::Blocked(_)) => "blocked",
             Some(Outcome::Failed(_)) => "failed",
+            Some(Outcome::Tolerated(_) | Outcome::LeftOut(_)) => "tolerated",
         }
+    }
+
+    /// How many are in each state that occurs, with `fresh` more that are fresh.
+    pub fn count(
+        statuses: impl Iterator<Item = Self>,
+        fresh: usize,
+    ) -> impl Iterator<Item = (&'static str, usize)> {
+        let states = [
+            "fresh",
+            "ran",
+            "stale",
+            "maybe-stale",
+            "failed",
+            "tolerated",
+            "blocked",
+            "waiting",
+        ];
+        let mut counts = states.map(|state| (state, 0));
+        counts[0].1 = fresh;
+        for state in statuses.map(|status| status.state()) {
+            counts
+                .iter_mut()
+                .filter(|(known, _)| *known == state)
+                .take(1)
+                .for_each(|(_, count)| *count += 1);
+        }
+        counts.rotate_left(1);
+        counts.into_iter().filter(|(_, count)| *count > 0)
     }
 
     /// Why it failed, or would.
@@ -83,11 +113,13 @@ impl<'a> Status<'a> {
 
     /// What it has to say in today's summary.
     pub fn notes(&self) -> Vec<String> {
-        let dated = self
-            .node
-            .and_then(|node| node.node.built())
-            .map(|record| record.notes())
-            .unwrap_or_default();
+        let record = self.node.and_then(|node| node.node.built());
+        if matches!(self.outcome, Some(Outcome::Fresh(_)))
+            && record.is_none_or(|record| record.extras.is_none())
+        {
+            return Vec::new();
+        }
+        let dated = record.map(|record| record.notes()).unwrap_or_default();
         let dated = dated
             .into_iter()
             .filter(|note| note.holds_on(template::today()))
@@ -113,6 +145,26 @@ impl Plan<'_> {
             .order
             .iter()
             .flat_map(|&rule| self.statuses_of(rule))
+    }
+
+    /// As [`Self::statuses`], without the rules in which every node was fresh from the start.
+    pub fn eventful_statuses(&self) -> impl Iterator<Item = Status<'_>> {
+        let eventful = self
+            .project
+            .order
+            .iter()
+            .filter(|&&rule| self.digests(rule as u32).is_none());
+        eventful.flat_map(|&rule| self.statuses_of(rule))
+    }
+
+    /// How many nodes are in each state that occurs.
+    pub fn count_states(&self) -> impl Iterator<Item = (&'static str, usize)> {
+        let calm = self
+            .project
+            .order
+            .iter()
+            .filter_map(|&rule| self.digests(rule as u32));
+        Status::count(self.eventful_statuses(), calm.map(<[_]>::len).sum())
     }
 
     pub(crate) fn statuses_of(&self, rule: usize) -> impl Iterator<Item = Status<'_>> {

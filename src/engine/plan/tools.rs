@@ -51,8 +51,12 @@ pub fn candidates(spec: &Spec) -> Vec<Template> {
     let mut candidates = Vec::new();
     for (at, word) in words.iter().enumerate() {
         let mut word = (*word).clone();
-        if let Some(first @ Part::Hole(Placeholder::Root)) = word.parts.first_mut() {
-            *first = Part::Text(".".to_owned());
+        for root in word
+            .parts
+            .iter_mut()
+            .filter(|part| **part == Part::Hole(Placeholder::Root))
+        {
+            *root = Part::Text(".".to_owned());
         }
         let is_script = at > 0 && words[at - 1].literal() == Some("-c");
         if let Some(Ok(inner)) = is_script.then(|| script::Script::parse(word.clone())) {
@@ -161,7 +165,14 @@ impl Plan<'_> {
     }
 
     fn file_tool(&self, word: &str, look: Look) -> Option<Tool> {
-        let path = self.project.disk.relative(word);
+        let home = self.project.variable("HOME").and_then(|home| home.to_str());
+        let at_home = home
+            .zip(word.strip_prefix("~/"))
+            .map(|(home, rest)| layout::join(home, rest));
+        let path = self
+            .project
+            .disk
+            .relative(at_home.as_deref().unwrap_or(word));
         let is_virtual = ["/dev/", "/proc/", "/sys/"]
             .iter()
             .any(|folder| path.starts_with(folder));
@@ -199,6 +210,13 @@ impl Plan<'_> {
             }));
         }
         for name in pattern.names(values) {
+            if self.owner(&self.project.disk.relative(&name)).is_some() {
+                return Err(pattern
+                    .template
+                    .span
+                    .error(format!("`{name}` lies in the folder of a node"))
+                    .hint("refer to it in `in`, as `@name:file`"));
+            }
             let is_file = if pattern.is_glob {
                 !paths.is_empty()
             } else {

@@ -1,21 +1,19 @@
 //! One node's turn: judge it, run it in a staging folder, and commit what it made.
 
-use std::os::unix::process::ExitStatusExt;
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::{Duration, Instant};
 
+use bytesize::ByteSize;
 use jiff::Timestamp;
-use regex_lite::Regex;
 
-use super::command::{Invocation, Site};
-use super::events::{Inbox, Told};
-use super::log::Log;
-use super::process::{Exit, Watcher};
-use super::{Context, assemble, depfile};
-use crate::engine::error::{Attempted, Error, Result};
+use super::events::Told;
+use super::log::Redactor;
+use super::{Context, assemble};
+use crate::engine::config::guards::Percent;
+use crate::engine::error::{Error, Result};
 use crate::engine::plan::describe::Description;
-use crate::engine::plan::node::{Failure, NodeRef, Outcome, Ran};
-use crate::engine::plan::staleness::{ReasonKind, Stale, Verdict};
+use crate::engine::plan::node::{Failure, Flag, NodeRef, Outcome, Ran};
+use crate::engine::plan::staleness::{Stale, Verdict};
 use crate::engine::store::commit::{self, Staging};
 use crate::engine::store::files::Look;
 use crate::engine::store::outputs::Survey;
@@ -38,33 +36,23 @@ pub struct Turn {
 }
 
 /// Why an attempt did not end in a commit.
-enum Setback {
+pub(super) enum Setback {
     Failed(Error),
     /// This input changed while the command ran.
     Disturbed(String),
     Interrupted,
 }
 
-struct Attempt<'a> {
-    context: &'a Context<'a>,
-    description: &'a Description<'a>,
-    stale: &'a Stale,
-    turn: Turn,
-    dest: &'a str,
+pub(super) struct Attempt<'a> {
+    pub context: &'a Context<'a>,
+    pub description: &'a Description<'a>,
+    pub stale: &'a Stale,
+    pub turn: Turn,
+    pub dest: &'a str,
     /// What a failure would show.
-    command: Option<String>,
-    output: String,
-}
-
-/// Follows the running command for the display, the timeout and Ctrl-C.
-struct Following<'a> {
-    context: &'a Context<'a>,
-    node: NodeRef<'a>,
-    log: Log<'a>,
-    inbox: Inbox<'a>,
-    progress: Option<Regex>,
-    deadline: Option<Instant>,
-    is_overdue: bool,
+    pub command: Option<String>,
+    pub output: String,
+    pub redactor: Redactor,
 }
 
 impl From<Error> for Setback {
@@ -137,8 +125,15 @@ fn build_until_settled(context: &Context, node: NodeRef, turn: Turn) -> Result<O
             dest: &dest,
             command: None,
             output: String::new(),
+            redactor: Redactor::default(),
         };
-        let error = match attempt.run() {
+        let result = attempt.run().map_err(|setback| match setback {
+            Setback::Failed(error) => {
+                Setback::Failed(error.map_text(|text| attempt.redactor.clean(text)))
+            }
+            other => other,
+        });
+        let error = match result {
             Ok(ran) => return Ok(Outcome::Ran(Box::new(ran))),
             Err(Setback::Interrupted) => return Ok(Outcome::Blocked(None)),
             Err(Setback::Disturbed(path)) if !was_disturbed => {
@@ -170,6 +165,7 @@ fn build_until_settled(context: &Context, node: NodeRef, turn: Turn) -> Result<O
             command,
             output,
             log: has_log.then_some(log),
+            excess: None,
         };
         return Ok(Outcome::Failed(Box::new(failure)));
     }
@@ -213,6 +209,7 @@ impl Attempt<'_> {
         }
         let (started, clock, file_time) = (Timestamp::now(), Instant::now(), seen::exact_now());
         let unique = context.lock.unique_name();
+        let did_exist = disk.exists(dest);
         let staging = Staging::create(disk, dest, &unique)?;
         let declared = node.spec().out(node.values())?;
         for (folder, _) in declared.iter().filter_map(|name| name.rsplit_once('/')) {
@@ -226,7 +223,12 @@ impl Attempt<'_> {
         }
         // Even a failure may be due to an input that was being written.
         let mut warnings = self.check_undisturbed()?;
-        let (told, peak_memory) = executed?;
+        let (mut told, peak_memory) = executed?;
+        warnings.append(&mut told.warnings);
+        if !did_exist && disk.exists(dest) {
+            return Err(Error::failure(format!("{dest} appeared while the command ran")).hint("delete it, and write to {dir} or {out}; {dest} only says where the outputs will be").into());
+        }
+        self.refuse_secrets_in(told.reads.iter().map(String::as_str))?;
 
         let (mut stamp, _) = plan.draft(description)?;
         (stamp.started, stamp.seconds, stamp.peak_memory) = (
@@ -260,6 +262,8 @@ impl Attempt<'_> {
                     .hint("write it to {out}; commands run in the root, not in the node's folder")
                     .into());
             }
+            self.check_size(outputs.bytes())?;
+            self.refuse_secrets_in(outputs.files.iter().map(|file| file.name.as_str()))?;
             warnings.extend(telling.iter().map(|name| {
                 format!("{name} holds the path of the staging folder, which is gone now; use {{dest}} for the final path")
             }));
@@ -282,97 +286,47 @@ impl Attempt<'_> {
         })
     }
 
-    /// What the command told, and its peak memory.
-    fn execute(
-        &mut self,
-        staging: &str,
-        declared: &[String],
-        unique: &str,
-    ) -> std::result::Result<(Told, u64), Setback> {
-        let Self {
-            context,
-            description,
-            dest,
-            turn,
-            ..
-        } = *self;
-        let (node, project) = (description.node, context.lock.project);
-        let (spec, values) = (node.spec(), node.values());
-        let is_mild = |kind| matches!(kind, ReasonKind::Expired | ReasonKind::InputAdded);
-        let events = format!("{}/{unique}.events", context.lock.scratch);
-        let overflow = format!("{}/command-{}", context.lock.scratch, turn.worker);
-        let has_previous = self.stale.reasons.iter().all(|reason| is_mild(reason.kind));
-        let site = Site {
-            staging,
-            dest,
-            declared,
-            threads: turn.threads,
-            has_previous,
-            events: &events,
-            overflow: &overflow,
-        };
-        let invocation = Invocation::new(context, description, site)?;
-        let timeout = spec.timeout.get(values)?;
-        let log = project.layout.log(dest);
-        let mut following = Following {
-            context,
-            node,
-            log: Log::new(&project.disk, &log, &invocation.redactor),
-            inbox: Inbox::new(&project.disk, &events, &invocation.redactor),
-            progress: spec.progress.get(values)?,
-            deadline: timeout.and_then(|timeout| Instant::now().checked_add(timeout)),
-            is_overdue: false,
-        };
-        context.observer.started(
-            node.into(),
-            self.command.insert(invocation.text()),
-            turn.seconds,
-        );
-        let Some(process) = invocation.start()? else {
-            return Ok((Told::default(), 0));
-        };
-        context.guard.note(turn.worker, process.group());
-        let exit = process.wait(&mut following);
-        context.guard.note(turn.worker, 0);
-        self.output = following.log.finish();
-        let told = following.inbox.finish();
-        let exit = exit.cannot("wait for", "the command")?;
-        // A command that was told to stop may well exit with 0 and half of its output.
-        if context.stop.load(Relaxed) {
-            return Err(Setback::Interrupted);
+    /// These names go into the stamp.
+    fn refuse_secrets_in<'n>(&self, mut names: impl Iterator<Item = &'n str>) -> Result<()> {
+        match names.find(|name| self.redactor.is_given_away_by(name)) {
+            Some(name) => Err(
+                Error::failure(format!("the file name {name} holds a secret"))
+                    .hint("give the file another name"),
+            ),
+            None => Ok(()),
         }
-        if let Some(timeout) = timeout.filter(|_| following.is_overdue) {
-            return Err(Error::failure(format!(
-                "timed out after {}",
-                humantime::format_duration(timeout)
-            ))
-            .into());
-        }
-        check_exit(&exit)?;
-        let mut told = told?;
-        if let Some(template) = &spec.depfile {
-            let path = project.disk.relative(&template.text(invocation.values()));
-            told.reads
-                .extend(self.read_depfile(&path, staging, declared)?);
-        }
-        Ok((told, exit.peak_memory))
     }
 
-    fn read_depfile(&self, path: &str, staging: &str, declared: &[String]) -> Result<Vec<String>> {
-        let disk = &self.context.lock.project.disk;
-        let text = std::fs::read_to_string(disk.absolute(path)).cannot(
-            "read the depfile",
-            layout::below(path, staging).unwrap_or(path),
-        )?;
-        // It names the staging folder, so as an output it would differ in every run.
-        if layout::below(path, staging).is_some_and(|name| !declared.iter().any(|out| out == name))
+    fn check_size(&self, bytes: u64) -> Result<()> {
+        let node = self.description.node;
+        let (check, size) = (&node.spec().check, ByteSize(bytes));
+        if let Some(least) = check
+            .min_size
+            .get(node.values())?
+            .filter(|least| size < *least)
         {
-            disk.remove(path)?;
+            return Err(Error::failure(format!(
+                "check: the outputs have {size}, and `min_size` is {least}"
+            )));
         }
-        depfile::parse(&text).ok_or_else(|| {
-            Error::failure("the depfile is not in Make's format")
-                .hint("write `target: file file ...`")
-        })
+        let limit = check
+            .max_shrink
+            .get(node.values())?
+            .filter(|_| !node.node.is(Flag::Forced));
+        match limit.zip(self.stale.last_bytes) {
+            Some((Percent(limit), last))
+                if last.saturating_sub(bytes) as f64 * 100.0 > last as f64 * limit =>
+            {
+                let message = format!(
+                    "check: the outputs shrank from {} to {size}, and `max_shrink` is {limit}%",
+                    ByteSize(last)
+                );
+                Err(Error::failure(message).hint(format!(
+                    "if that is right, run `mimport build --force {node}`"
+                )))
+            }
+            _ => Ok(()),
+        }
     }
 
     /// Gives warnings for the tools that changed.
@@ -448,54 +402,5 @@ impl Attempt<'_> {
             reads.insert(path, fingerprint);
         }
         Ok(reads)
-    }
-}
-
-fn check_exit(exit: &Exit) -> Result<()> {
-    match (exit.status.code(), exit.status.signal()) {
-        (Some(0), _) => Ok(()),
-        (Some(code), _) => Err(Error::failure(format!("the command exited with code {code}"))),
-        (_, Some(libc::SIGKILL)) => Err(Error::failure("the command was killed by signal 9")
-            .hint("if the machine ran out of memory, set `memory` on the rule so that less runs beside it")),
-        (_, signal) => Err(Error::failure(format!("the command was killed by signal {}", signal.unwrap_or(0)))),
-    }
-}
-
-impl Watcher for Following<'_> {
-    fn output(&mut self, bytes: &[u8]) {
-        self.log.append(bytes);
-    }
-
-    fn tick(&mut self) -> bool {
-        let printed = self.progress.as_ref().and_then(|regex| {
-            let recent = self.log.recent();
-            regex
-                .captures_iter(&recent)
-                .last()?
-                .get(1)?
-                .as_str()
-                .replace(',', ".")
-                .parse()
-                .ok()
-        });
-        if let Some(percent) = self
-            .inbox
-            .poll()
-            .or(printed)
-            .filter(|percent: &f64| percent.is_finite())
-        {
-            self.context
-                .observer
-                .progressed(self.node.into(), percent.clamp(0.0, 100.0));
-        }
-        if let Some(transfer) = self.inbox.transfer.take() {
-            self.context
-                .observer
-                .transferred(self.node.into(), transfer);
-        }
-        self.is_overdue = self
-            .deadline
-            .is_some_and(|deadline| Instant::now() >= deadline);
-        !self.is_overdue && !self.context.stop.load(Relaxed)
     }
 }

@@ -12,10 +12,11 @@ use serde_json::Value;
 use super::Context;
 use super::log::Redactor;
 use super::process::Process;
+use crate::engine::config::Project;
 use crate::engine::config::action::{Action, Step};
 use crate::engine::config::script::{self, Script};
 use crate::engine::config::spec::Role;
-use crate::engine::config::template::{Placeholder, Values};
+use crate::engine::config::template::{Placeholder, Template, Values};
 use crate::engine::error::{Attempted, Error, Result};
 use crate::engine::plan::describe::{self, Description};
 use crate::engine::store::layout;
@@ -84,6 +85,14 @@ fn argument(path: &str) -> String {
     }
 }
 
+/// What every command sees.
+pub fn base_environment(project: &Project) -> BTreeMap<String, OsString> {
+    let passed = PASSED_ON
+        .iter()
+        .filter_map(|&name| Some((name.to_owned(), project.variable(name)?.clone())));
+    passed.chain([("LANG".to_owned(), LOCALE.into())]).collect()
+}
+
 fn paths_in(description: &Description, slot: Option<&str>) -> Vec<String> {
     let is_in = |role: Option<&Role>| matches!(role, Some(Role::In(name)) if slot.is_none_or(|slot| slot == name));
     let inputs = description.inputs.iter().filter(|input| is_in(input.role));
@@ -103,9 +112,16 @@ impl<'a> Invocation<'a> {
         let project = context.lock.project;
         let (spec, values) = (description.node.spec(), description.node.values());
         let mut running = Vec::new();
+        let checked = spec
+            .check
+            .run
+            .templates()
+            .into_iter()
+            .flat_map(Template::placeholders);
         for placeholder in spec
             .used
             .iter()
+            .chain(checked)
             .filter(|placeholder| placeholder.is_known_only_when_running())
         {
             let value = match placeholder {
@@ -132,9 +148,7 @@ impl<'a> Invocation<'a> {
         }
 
         let passed = |name: &str| Some((name.to_owned(), project.variable(name)?.clone()));
-        let mut environment: BTreeMap<String, OsString> =
-            PASSED_ON.iter().copied().filter_map(passed).collect();
-        environment.insert("LANG".to_owned(), LOCALE.into());
+        let mut environment = base_environment(project);
         let counted = describe::variables(project, spec, values)?.into_iter();
         environment.extend(counted.filter_map(|(name, value)| Some((name, value?))));
         let mut own_secrets = spec.secrets.get(values)?.unwrap_or_default().0;
@@ -184,9 +198,9 @@ impl<'a> Invocation<'a> {
     }
 
     /// The command for people to read.
-    pub fn text(&self) -> String {
+    pub fn text(&self, action: &Action) -> String {
         let values = self.values();
-        let text = match &self.description.node.spec().action {
+        let text = match action {
             Action::Nothing => "(copies its `start_from`)".to_owned(),
             Action::Shell(script) => script.for_people(values),
             Action::Program(words) => quoted(words.iter().flat_map(|word| word.words(values))),
@@ -220,9 +234,9 @@ impl<'a> Invocation<'a> {
     }
 
     /// None for a rule without a command.
-    pub fn start(&self) -> Result<Option<Process>> {
+    pub fn start(&self, action: &Action) -> Result<Option<Process>> {
         let values = self.values();
-        let process = match &self.description.node.spec().action {
+        let process = match action {
             Action::Nothing => return Ok(None),
             Action::Program(words) => self.program(
                 &words

@@ -30,6 +30,7 @@ pub struct Told {
     pub dated_notes: Vec<DatedNote>,
     pub reads: BTreeSet<String>,
     pub is_unchanged: bool,
+    pub warnings: Vec<String>,
 }
 
 impl<'a> Inbox<'a> {
@@ -79,6 +80,15 @@ impl<'a> Inbox<'a> {
             );
             return None;
         };
+        if line.contains(&b':')
+            && serde_json::to_vec(&event).is_ok_and(|known| known == b"{}")
+            && self.told.warnings.is_empty()
+        {
+            self.told.warnings.push(format!(
+                "this event means nothing: {:.200}",
+                self.redactor.clean(&String::from_utf8_lossy(line))
+            ));
+        }
         match (
             event.note.map(|note| self.redactor.clean(&note)),
             event.from,
@@ -90,21 +100,21 @@ impl<'a> Inbox<'a> {
             }
             (None, ..) => {}
         }
-        self.told
-            .reads
-            .extend(event.read.map(|path| self.redactor.clean(&path)));
+        self.told.reads.extend(event.read);
         self.told.is_unchanged |= event.unchanged == Some(true);
         self.transfer = event.transfer.or(self.transfer);
         event.progress
     }
 
-    pub fn finish(mut self) -> Result<Told> {
+    pub fn finish(&mut self) -> Result<Told> {
         self.poll();
-        if self.file.is_some() {
+        if self.file.take().is_some() {
             let last = std::mem::take(&mut self.partial_line);
             self.take(&last);
             self.disk.remove(self.path)?;
         }
-        self.problem.map_or(Ok(self.told), Err)
+        self.problem
+            .take()
+            .map_or(Ok(std::mem::take(&mut self.told)), Err)
     }
 }

@@ -87,13 +87,12 @@ pub fn stand_guard(scratch: &Path) {
     kill_strays(scratch);
 }
 
-/// Kills the processes whose events file lies in `scratch`, and their groups.
-pub fn kill_strays(scratch: &Path) {
+/// Kills the processes whose events file is `place` or lies in it, and their groups.
+pub fn kill_strays(place: &Path) {
     let mark = [
         events::VARIABLE.as_bytes(),
         b"=",
-        scratch.as_os_str().as_bytes(),
-        b"/",
+        place.as_os_str().as_bytes(),
     ]
     .concat();
     let own_group = rustix::process::getpgrp();

@@ -34,6 +34,17 @@ impl Redactor {
             .map(|secret| secret.trim_ascii().to_vec())
             .filter(|secret| !secret.is_empty())
             .collect();
+        // This is how `set -x` prints them.
+        let quoted = secrets
+            .iter()
+            .filter(|secret| secret.contains(&b'\''))
+            .map(|secret| {
+                secret
+                    .split(|&byte| byte == b'\'')
+                    .collect::<Vec<_>>()
+                    .join(&br"'\''"[..])
+            });
+        secrets.extend(quoted.collect::<Vec<_>>());
         secrets.sort_by_key(|secret| std::cmp::Reverse(secret.len()));
         Self(secrets)
     }
@@ -70,6 +81,13 @@ impl Redactor {
         }
         *pending = rest.to_vec();
         clean
+    }
+
+    /// Whether a name that must be stored as it is holds a secret. A short one may be there by chance.
+    pub fn is_given_away_by(&self, name: &str) -> bool {
+        self.0.iter().any(|secret| {
+            secret.len() >= 8 && memchr::memmem::find(name.as_bytes(), secret).is_some()
+        })
     }
 
     pub fn clean(&self, text: &str) -> String {

@@ -2,10 +2,13 @@
 
 mod assemble;
 mod attempt;
+mod budget;
 mod command;
 mod depfile;
 mod events;
+mod execution;
 pub mod guard;
+mod hook;
 mod log;
 mod machine;
 mod process;
@@ -74,7 +77,9 @@ impl<'a> Build<'a> {
     }
 
     pub fn has_work(&self) -> bool {
-        self.plan.statuses().any(|status| status.outcome.is_none())
+        self.plan
+            .eventful_statuses()
+            .any(|status| status.outcome.is_none())
     }
 
     /// Runs every node that can run, or until `stop` is set. A node's failure is its outcome, and

@@ -16,7 +16,7 @@ const TICK: Duration = Duration::from_millis(100);
 /// How often to look for its end, where the system does not signal it on a descriptor.
 const SHORT_TICK: Duration = Duration::from_millis(2);
 const MEMORY_SAMPLING: Duration = Duration::from_secs(1);
-/// From SIGTERM to SIGKILL.
+/// From SIGTERM to SIGKILL, and for children to finish after the command has ended.
 const GRACE: Duration = Duration::from_secs(2);
 
 pub struct Process {
@@ -38,6 +38,10 @@ pub struct Exit {
     pub status: ExitStatus,
     /// In bytes: of the largest process, or of the whole group at one moment.
     pub peak_memory: u64,
+    /// Whether it left processes running that had to be killed.
+    pub left_children: bool,
+    /// Whether it was killed for asking the terminal, which would have stopped it for good.
+    pub wanted_terminal: bool,
 }
 
 impl Process {
@@ -71,6 +75,7 @@ impl Process {
         let start = Instant::now();
         let (mut next_tick, mut next_sample) = (TICK, MEMORY_SAMPLING / 4);
         let (mut stopped_at, mut peak_memory) = (None, 0);
+        let mut wanted_terminal = false;
         loop {
             self.read_output(
                 if self.end_signal.is_some() {
@@ -81,9 +86,19 @@ impl Process {
                 watcher,
             );
             // Left a zombie, it keeps the group's number from being given to another.
-            let options = WaitIdOptions::EXITED | WaitIdOptions::NOHANG | WaitIdOptions::NOWAIT;
-            if !matches!(waitid(WaitId::Pid(self.group), options), Ok(None)) {
-                break;
+            let options = WaitIdOptions::EXITED
+                | WaitIdOptions::STOPPED
+                | WaitIdOptions::NOHANG
+                | WaitIdOptions::NOWAIT;
+            match waitid(WaitId::Pid(self.group), options)
+                .map(|status| status.map(|status| status.stopping_signal()))
+            {
+                Ok(Some(Some(libc::SIGTTIN | libc::SIGTTOU))) => {
+                    wanted_terminal = true;
+                    self.signal(Signal::KILL);
+                }
+                Ok(None | Some(Some(_))) => {}
+                Ok(Some(None)) | Err(_) => break,
             }
             let elapsed = start.elapsed();
             if elapsed >= next_tick {
@@ -100,15 +115,36 @@ impl Process {
                 peak_memory = peak_memory.max(machine::resident_in_group(self.group()));
             }
         }
-        let killed_at = self.signal(Signal::KILL);
         (self.output_writer, self.end_signal) = (None, None);
-        // The pipe ends when the last of the group has died, unless a daemon took it along.
-        while self.read_output(TICK, watcher) && killed_at.elapsed() < 2 * TICK {}
+        // Bash does not wait for `>(xz > file)`, which may still be writing. The pipe ends with it.
+        let patience = if stopped_at.is_some() {
+            Duration::ZERO
+        } else {
+            GRACE
+        };
+        let left_children = !self.read_to_end(patience, watcher);
+        self.signal(Signal::KILL);
+        if left_children {
+            self.read_to_end(2 * TICK, watcher);
+        }
         let (status, largest) = reap(self.group())?;
         Ok(Exit {
             status,
             peak_memory: peak_memory.max(largest),
+            left_children,
+            wanted_terminal,
         })
+    }
+
+    /// Whether the output ended in time.
+    fn read_to_end(&mut self, patience: Duration, watcher: &mut impl Watcher) -> bool {
+        let start = Instant::now();
+        while start.elapsed() < patience {
+            if !self.read_output(TICK, watcher) {
+                return true;
+            }
+        }
+        false
     }
 
     fn signal(&self, signal: Signal) -> Instant {

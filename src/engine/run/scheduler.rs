@@ -9,6 +9,7 @@ use foldhash::{HashMap, HashSet};
 use petgraph::Direction::Incoming;
 use petgraph::graph::NodeIndex;
 
+use super::budget::Budgets;
 use super::queue::{Demand, Queue};
 use super::{Context, attempt};
 use crate::engine::config::setting::Threads;
@@ -46,6 +47,7 @@ struct State {
     /// For each vertex, the microseconds of the longest chain that starts with it.
     chains: Vec<u64>,
     queued: HashSet<NodeId>,
+    budgets: Budgets,
     may_grow: bool,
     is_halted: bool,
     workers: usize,
@@ -71,6 +73,7 @@ pub(super) fn run(context: &Context, queue: Queue<Task>, fail_fast: bool) {
         unmet: Vec::new(),
         chains: Vec::new(),
         queued: HashSet::default(),
+        budgets: Budgets::default(),
         may_grow: false,
         is_halted: fail_fast && has_failure,
         workers: 1,
@@ -88,6 +91,10 @@ pub(super) fn run(context: &Context, queue: Queue<Task>, fail_fast: bool) {
         scheduler.grow(&mut state);
     }
     std::thread::scope(|scope| scheduler.work(scope, 0));
+    let mut state = scheduler.lock();
+    for (node, outcome) in state.budgets.release(context.plan, true) {
+        scheduler.settle(&mut state, node, outcome);
+    }
 }
 
 impl Scheduler<'_> {
@@ -162,10 +169,24 @@ impl Scheduler<'_> {
     }
 
     fn end(&self, state: &mut State, node: NodeRef, outcome: Outcome) {
-        self.settle(state, node, outcome);
-        let ended = state.entries.get(&node.id).map(|entry| entry.vertex);
-        self.release_dependents(state, Vec::from_iter(ended));
-        self.grow(state);
+        let mut decided = Vec::from_iter(
+            state
+                .budgets
+                .hold(node, outcome)
+                .map(|outcome| (node, outcome)),
+        );
+        loop {
+            for (node, outcome) in decided {
+                self.settle(state, node, outcome);
+                let ended = state.entries.get(&node.id).map(|entry| entry.vertex);
+                self.release_dependents(state, Vec::from_iter(ended));
+            }
+            self.grow(state);
+            decided = state.budgets.release(self.context.plan, false);
+            if decided.is_empty() {
+                return;
+            }
+        }
     }
 
     fn settle(&self, state: &mut State, node: NodeRef, outcome: Outcome) {

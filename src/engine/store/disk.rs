@@ -11,6 +11,7 @@ use rustix::io::Errno;
 use walkdir::WalkDir;
 
 use super::layout;
+use super::trail::{Interest, Trail};
 use crate::engine::error::{Attempted, Error, Result};
 
 #[derive(Debug)]
@@ -19,6 +20,7 @@ pub struct Disk {
     descriptor: OwnedFd,
     /// The folder that globs and walks pass over.
     output: Option<String>,
+    trail: Option<Trail>,
 }
 
 /// What the file system says of a path, with links followed.
@@ -77,7 +79,7 @@ impl Stat {
 }
 
 impl Disk {
-    pub fn open(root: &Path) -> Result<Self> {
+    pub fn open(root: &Path, trail: Option<Trail>) -> Result<Self> {
         let unusable =
             |cause: io::Error| Error::config(format!("cannot open {}: {cause}", root.display()));
         let root = root.canonicalize().map_err(unusable)?;
@@ -85,11 +87,23 @@ impl Disk {
             descriptor: File::open(&root).map_err(unusable)?.into(),
             root,
             output: None,
+            trail,
         })
     }
 
     pub fn pass_over(&mut self, output: &str) {
         self.output = Some(output.to_owned());
+    }
+
+    fn note(&self, path: &str, interest: Interest) {
+        if let Some(trail) = &self.trail
+            && self
+                .output
+                .as_ref()
+                .is_none_or(|output| layout::below(path, output).is_none())
+        {
+            trail.note(self.absolute(path), interest);
+        }
     }
 
     pub fn root(&self) -> &Path {
@@ -111,6 +125,7 @@ impl Disk {
     }
 
     pub fn stat(&self, path: &str) -> Result<Option<Stat>> {
+        self.note(path, Interest::Itself);
         Stat::at(self.descriptor.as_fd(), path)
     }
 
@@ -186,6 +201,7 @@ impl Disk {
     /// The sorted names in a folder; none if it is no folder. A name that is not UTF-8 comes with
     /// U+FFFD in it, so that only those who ask for that very file stumble.
     pub fn list(&self, folder: &str) -> Result<Vec<String>> {
+        self.note(folder, Interest::Entries);
         let entries = match fs::read_dir(self.absolute(folder)) {
             Err(cause)
                 if [ErrorKind::NotFound, ErrorKind::NotADirectory].contains(&cause.kind()) =>
@@ -218,6 +234,7 @@ impl Disk {
 
     /// Everything below `folder`, with links followed and the output folder passed over.
     pub fn walk(&self, folder: &str) -> Result<Tree> {
+        self.note(folder, Interest::Entries);
         let top = self.absolute(folder);
         let name_of = |path: &Path| {
             let name = path.strip_prefix(&top).ok().and_then(Path::to_str);
@@ -254,7 +271,9 @@ impl Disk {
             if entry.file_type().is_file() {
                 tree.files.push(name);
             } else if entry.file_type().is_dir() {
-                match self.is_output(&layout::join(folder, &name)) {
+                let path = layout::join(folder, &name);
+                self.note(&path, Interest::Entries);
+                match self.is_output(&path) {
                     true => entries.skip_current_dir(),
                     false => tree.folders.push(name),
                 }

@@ -89,6 +89,11 @@ impl Fingerprint {
             && (now.rest.is_none() || self.rest == now.rest)
     }
 
+    pub fn in_full(&self) -> String {
+        let rest = self.rest.map(|rest| format!("-{rest}")).unwrap_or_default();
+        format!("{}-{}{rest}", self.size, self.head)
+    }
+
     /// This fingerprint as `coverage` asks for it, unless it covers too little.
     pub fn covering(self, coverage: Coverage) -> Option<Self> {
         match coverage {

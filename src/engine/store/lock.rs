@@ -56,6 +56,10 @@ impl<'p> Lock<'p> {
         })
     }
 
+    pub fn project(&self) -> &'p Project {
+        self.project
+    }
+
     /// Runs `work`, which makes temporary folders, so that the next holder tidies up if it is cut off.
     pub(crate) fn changing<T>(&self, work: impl FnOnce() -> Result<T>) -> Result<T> {
         self.project.disk.create_folder(&self.scratch)?;

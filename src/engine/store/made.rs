@@ -10,8 +10,9 @@ use std::sync::{Mutex, PoisonError};
 
 use super::disk::Disk;
 use super::layout::{self, Layout, STAMP_ENDING};
+use super::stamp::Stamp;
 use crate::engine::config::Project;
-use crate::engine::error::{Attempted, Result};
+use crate::engine::error::{Attempted, Error, Result};
 
 pub struct Made<'p> {
     disk: &'p Disk,
@@ -82,6 +83,10 @@ impl<'p> Made<'p> {
     pub fn retire(&self, folder: &str, unique: &str) -> Result<()> {
         let _one_at_a_time = self.retiring.lock().unwrap_or_else(PoisonError::into_inner);
         if self.is_node(folder) {
+            if Stamp::read(self.disk, folder).is_ok_and(|(stamp, _)| stamp.is_irreplaceable()) {
+                return Err(Error::failure(format!("{folder} holds what the rule made before it had items, which cannot be made again"))
+    .hint(format!("copy what you need, then run `mimport clean {}`", self.name(folder))));
+            }
             super::commit::delete(self.disk, folder, unique)?;
             self.forget_deleted()?;
         }

@@ -2,6 +2,7 @@
 
 pub mod commit;
 pub mod disk;
+pub mod failing;
 pub mod files;
 pub mod fingerprint;
 pub mod index;
@@ -12,3 +13,4 @@ pub mod made;
 pub mod outputs;
 pub mod seen;
 pub mod stamp;
+pub mod trail;

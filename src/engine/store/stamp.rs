@@ -66,6 +66,11 @@ impl Stamp {
             .ok_or("its stamp is unreadable")
     }
 
+    /// A download, or what builds on its own last output, may hold what its sources no longer do.
+    pub fn is_irreplaceable(&self) -> bool {
+        self.rule.contains_key("url") || self.rule.values().any(|text| text.contains("{previous}"))
+    }
+
     pub fn to_json(&self) -> Vec<u8> {
         let mut text = serde_json::to_vec_pretty(self).unwrap_or_default();
         text.push(b'\n');
