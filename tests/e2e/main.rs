@@ -12,4 +12,5 @@ mod support;
 #[path = "../support/timetable.rs"]
 mod timetable;
 mod timetables;
+mod unattended;
 mod walking;

@@ -1,6 +1,7 @@
 //! Tests that need real data or an outside tool.
 
 mod disks;
+mod examples;
 mod gtfs;
 mod hrd;
 #[path = "../support/http.rs"]
@@ -20,6 +21,7 @@ use libtest_mimic::{Arguments, Trial};
 fn main() {
     let groups: Vec<Vec<Trial>> = vec![
         disks::trials(),
+        examples::trials(),
         osrm::trials(),
         gtfs::trials(),
         hrd::trials(),

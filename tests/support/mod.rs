@@ -59,6 +59,12 @@ impl Space {
         }
     }
 
+    pub fn within(folder: &str) -> Self {
+        Self {
+            folder: TempDir::new_in(folder).unwrap(),
+        }
+    }
+
     pub fn with_config(config: &str) -> Self {
         let space = Self::new();
         space.write("import.toml", config);

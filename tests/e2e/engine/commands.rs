@@ -93,6 +93,17 @@ fn accept_stamps_outputs_without_running() {
 }
 
 #[test]
+fn accept_refuses_a_node_whose_further_inputs_are_unknown() {
+    let space =
+        Space::with_config("rules.r = { depfile = '{dir}/d', run = 'echo a: b > {dir}/d' }");
+    space
+        .write("data/r/f", "")
+        .run(&["accept", "r"])
+        .exits(2)
+        .says("`depfile`");
+}
+
+#[test]
 fn keep_uses_a_node_as_it_is_for_one_build() {
     let space = built_chain();
     space

@@ -91,6 +91,24 @@ fn mistakes_stop_everything_before_it_starts() {
             "which is skipped",
         ),
         ("[rules.'a/b']\nrun = 'true'", "cannot name"),
+        (
+            "[rules.x]\nrun = 'true'\neach = [{ name = 'a', f = 'data/ok/f' }]\nin = '{item.f}'",
+            "write `@ok:f`",
+        ),
+        (
+            "[rules.x]\nrun = 'true'\ntools = '@ok'",
+            "put this reference into `in`",
+        ),
+        (
+            "[rules.x]\nrun = 'true'\nenv = 'K'\n[rules.y]\nrun = 'true'\nsecrets = 'K'",
+            "a secret elsewhere",
+        ),
+        (
+            "[rules.x]\nrun = 'true'\ntolerate = { failures = 'some' }",
+            "a count such as 3",
+        ),
+        ("[inputs]\nx = { deliveries = '.' }", "a folder of its own"),
+        ("[publish]\nto = 'p'\nnodes = ['ko']", "did you mean `ok`?"),
         ("[inputs]\nok = 'a'", "both an input and a rule"),
         (
             "[inputs]\nmap = 'absent.pbf'",

@@ -39,7 +39,8 @@ fn lists_as_people_save_them_give_the_same_items() {
 
 #[test]
 fn a_bad_list_is_refused_with_its_line() {
-    let cases: [(&[u8], &str); 5] = [
+    let cases: [(&[u8], &str); 6] = [
+        (b"", "l.csv is empty"),
         (b"name,zoom\na,1\n\na,2\n", "l.csv line 2 and l.csv line 4"),
         (b"name,zoom\n,1\n", "line 2 has no name"),
         (b"name,zoom\na,1\nb,1,5\n", "line 3 has more cells"),
@@ -231,4 +232,9 @@ fn a_rule_can_gain_and_lose_its_items() {
     assert!(space.exists("data/r/a/a") && !space.exists("data/r.finished"));
     assert_eq!(space.build(&[]), ["r"]);
     assert_eq!(Vec::from_iter(space.tree("data/r").into_keys()), ["a"]);
+    space.build(&["--set", "rules.r.run=true {previous}"]);
+    space
+        .run(&["build", "--set", "rules.r.each=['a']"])
+        .exits(1)
+        .says("mimport clean r");
 }

@@ -20,6 +20,7 @@ const SPELLINGS: &[&str] = &[
     "head -c -1 > {out} <<END\n{item.v}\nEND",
     "cat <<-'E ND' | head -c -5 > {out}\n\t{item.v}$a\\`\n\tE ND\ntrue '{item.v}'",
     "head -c -1 <<< {item.v} > {out}",
+    "printf %s ${absent:-'{item.v}'} > {out}",
 ];
 
 fn every_spelling_gives(values: &[String]) {
@@ -81,6 +82,12 @@ fn shell_arithmetic_takes_only_integers() {
         "(( {vars.n} > 0 ))",
         "[[ {vars.n} -gt 0 ]]",
         "let x={vars.n}",
+        "n={vars.n}; [[ ${n} -gt 0 ]]",
+        "for z in {vars.n}; do echo $((z + 1)); done",
+        "f() { echo $(( $1 + 1 )); }; f {vars.n}",
+        "n={vars.n}; m=$n; echo $((m))",
+        "declare -A m; a=(1 2); echo ${a[{vars.n}]}",
+        "[[ -v {vars.n} ]] || true",
         "declare -i x={vars.n}",
         "x=abc; echo ${x:{vars.n}}",
         "x=(a b); echo ${x[{vars.n}]}",
@@ -96,6 +103,15 @@ fn shell_arithmetic_takes_only_integers() {
             .says("not an integer");
         assert!(!space.exists("ran"), "{script}");
     }
+}
+
+#[test]
+fn a_padded_number_is_decimal_and_a_table_keeps_its_type() {
+    let space = Space::with_config(
+        "vars.files = { a = '-010.n' }\nrules.r = { each = '-*.n', in = '{vars.files}', out = 'v', run = 'cat {in.a} {item.path}; echo $(( {item} + 1 )) {item} > {out}' }",
+    );
+    space.write("-010.n", "").build(&[]);
+    assert_eq!(space.read("data/r/010/v"), "11 010\n");
 }
 
 #[test]

@@ -219,3 +219,25 @@ fn without_a_terminal_there_is_one_plain_line_per_event() {
         ""
     );
 }
+
+#[test]
+fn a_child_that_still_writes_is_waited_for_and_one_that_left_the_group_is_killed() {
+    let space = Space::with_config(
+        r#"
+        rules.late.run = "echo whole | tee >(sleep 0.3; cat > {dir}/f) > /dev/null"
+        rules.loose = { run = "timeout 60 sh -c 'echo $$ > pid; exec sleep 60'; true", timeout = "1s" }
+        "#,
+    );
+    space.run(&["build", "-j2"]).exits(1);
+    assert_eq!(space.read("data/late/f"), "whole\n");
+    crate::support::eventually("the child dies", || {
+        !crate::support::is_alive(&space.read("pid"))
+    });
+}
+
+#[test]
+fn writing_to_dest_fails_instead_of_losing_the_result() {
+    let space = Space::with_config("rules.r.run = 'mkdir {dest}; echo kept > {dest}/f'");
+    space.run(&["build"]).exits(1).says("write to {dir}");
+    assert_eq!(space.read("data/r/f"), "kept\n");
+}

@@ -300,3 +300,59 @@ fn files_from_a_depfile_or_events_count_even_when_absent() {
     );
     assert_eq!(space.build(&[]), ["event", "shard/a"]);
 }
+
+#[test]
+fn the_order_and_layout_of_the_same_files_count() {
+    let pairs = [
+        (
+            "in = { x = 'x', y = 'site' }\nrun = 'ls {in}'",
+            "in = { y = 'site', x = 'x' }\nrun = 'ls {in}'",
+        ),
+        (
+            "start_from = { '.' = 'site', f = 'x' }",
+            "start_from = { f = 'x', '.' = 'site' }",
+        ),
+        ("start_from = 'site'", "start_from = 'site*'"),
+    ];
+    for (before, after) in pairs {
+        let space = Space::with_config(&format!("[rules.r]\n{before}"));
+        space.write("x", "1").write("site/f", "2").build(&[]);
+        assert_eq!(
+            space
+                .write("import.toml", format!("[rules.r]\n{after}"))
+                .build(&[]),
+            ["r"],
+            "{after}"
+        );
+    }
+}
+
+#[test]
+fn a_secret_reaches_no_stamp_or_error_through_a_file_name_or_a_trace() {
+    let commands = [
+        "touch {dir}/a$KEY",
+        "ln -s gone/$KEY {dir}/l",
+        "set -x; false $KEY",
+        r#"echo "{\"read\": \"$KEY\"}" >> $MIMPORT_EVENTS"#,
+    ];
+    for command in commands {
+        let space = Space::with_config(&format!("[rules.r]\nsecrets = 'KEY'\nrun = '{command}'"));
+        let run = Run::of(
+            space
+                .command(&["build", "--json"])
+                .env("KEY", "it's-hunter2"),
+        )
+        .exits(1)
+        .says("***");
+        let written = space
+            .tree("data")
+            .into_values()
+            .map(|bytes| String::from_utf8_lossy(&bytes).into_owned());
+        assert!(
+            written
+                .chain([run.stdout, run.stderr])
+                .all(|text| !text.contains("hunter2")),
+            "{command}"
+        );
+    }
+}

@@ -43,17 +43,17 @@ fn show_lists_the_tools_without_inputs_redirects_and_base_utilities() {
         each = ["a"]
         in = "input"
         tools = ["lib/*.py", "!dropped", "absent?"]
-        run = "sort input dropped < read >> written; {root}/{item}.sh; bash -c 'sh inner.sh'"
+        run = "sort input dropped < read >> written; {root}/{item}.sh --style={root}/style; bash -c 'sh inner.sh'"
         "#,
     );
     for file in [
-        "input", "dropped", "read", "written", "a.sh", "inner.sh", "lib/m.py",
+        "input", "dropped", "read", "written", "a.sh", "inner.sh", "lib/m.py", "style",
     ] {
         space.script(file, "true");
     }
     assert_eq!(
         space.run(&["show", "r/a", "--json"]).success().json()["tools"],
-        json!(["a.sh", "inner.sh", "lib/m.py", "read"])
+        json!(["a.sh", "inner.sh", "lib/m.py", "read", "style"])
     );
 }
 

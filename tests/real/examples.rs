@@ -1,0 +1,116 @@
+//! The examples that drive outside tools, and the display on a real terminal.
+
+use std::process::Command;
+
+use libtest_mimic::Trial;
+
+use crate::needs::{Need, trial};
+use crate::support::{BINARY, Run, Space, eventually, repository};
+
+pub fn trials() -> Vec<Trial> {
+    vec![
+        trial(
+            "examples::change_files_keep_an_extract_current",
+            &[Need::Program("osmium")],
+            osm_updates,
+        ),
+        trial(
+            "examples::a_terminal_shows_rules_and_bars_and_takes_no_prompts",
+            &[Need::Program("tmux")],
+            terminal,
+        ),
+    ]
+}
+
+fn osm_updates() {
+    let space = Space::new();
+    space.copy(&repository("examples/osm-updates"), ".");
+    let osmium = |arguments: &[&str]| {
+        Run::of(
+            Command::new("osmium")
+                .args(arguments)
+                .current_dir(space.root()),
+        )
+        .success()
+        .stdout
+    };
+    osmium(&[
+        "sort",
+        repository("examples/town/town.osm").to_str().unwrap(),
+        "-o",
+        "base.osm.pbf",
+    ]);
+    let change = |number: u64| {
+        let node = format!(
+            r#"<node id="{}" version="1" lat="1" lon="1"><tag k="name" v="added-{number}"/></node>"#,
+            9_000_000 + number
+        );
+        space.write(
+            &format!("changes/{number}.osc"),
+            format!(r#"<osmChange version="0.6"><create>{node}</create></osmChange>"#),
+        );
+    };
+    let added = || {
+        osmium(&["cat", "-f", "opl", "data/osm/map.osm.pbf"])
+            .matches("added-")
+            .count()
+    };
+    assert_eq!(space.build(&[]), ["contract/car", "osm", "streets/car"]);
+    for number in 1..3 {
+        change(number);
+        assert_eq!(space.build(&[]), ["osm", "streets/car"]);
+        assert_eq!(
+            (space.run(&["log", "osm"]).stdout, added()),
+            (format!("applying changes/{number}.osc\n"), number as usize)
+        );
+    }
+    space.remove("changes/1.osc").build(&[]);
+    assert_eq!(added(), 1);
+}
+
+fn terminal() {
+    let space = Space::with_config(
+        r#"
+        rules.asks.run = "read -p Password: answer < /dev/tty"
+        rules.slow = { each = ["a"], progress = '(\d+)%', run = "echo 40%; sleep 60" }
+        rules.last = { in = "@slow", run = "true" }
+        "#,
+    );
+    let tmux = |arguments: &[&str]| {
+        Run::of(
+            Command::new("tmux")
+                .arg("-S")
+                .arg(space.path("socket"))
+                .args(arguments)
+                .current_dir(space.root()),
+        )
+        .stdout
+    };
+    tmux(&[
+        "new",
+        "-d",
+        "-x80",
+        "-y24",
+        "bash",
+        "-c",
+        "trap : INT; \"$0\" build -j2; echo exit $?; sleep 60",
+        BINARY,
+    ]);
+    let shows = |texts: &[&str]| {
+        eventually(texts[0], || {
+            texts
+                .iter()
+                .all(|text| tmux(&["capture-pane", "-pJ"]).contains(text))
+        })
+    };
+    shows(&[
+        "waiting for \"slow\"",
+        "running  0/1",
+        "40%",
+        "left",
+        "tried to ask on the terminal",
+    ]);
+    tmux(&["send-keys", "C-c"]);
+    shows(&["interrupted", "exit 130"]);
+    tmux(&["kill-server"]);
+}
