@@ -191,7 +191,8 @@ fn lots_match_osmium(city: &str) {
     let mut osmium = Command::new("osmium");
     osmium.args(["tags-filter", "-R", "-f", "opl,add_metadata=false"]);
     let listed = output(osmium.arg(map(city)).arg("amenity=parking"));
-    let public = listed.lines().filter_map(|line| {
+    let is_shape = |line: &&str| !line.starts_with('r') || line.contains("type=multipolygon");
+    let public = listed.lines().filter(is_shape).filter_map(|line| {
         let (id, rest) = line.split_once(" T")?;
         let access = rest
             .split([',', ' '])

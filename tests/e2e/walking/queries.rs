@@ -77,5 +77,6 @@ fn a_walk_crosses_the_antimeridian() {
     let walk = space
         .run(&["query", "walk", "0,179.999", "0,-179.999"])
         .success();
-    assert_near(Walk(walk.json()).get("distance"), 20.0 * STEP[0], 0.3);
+    // Each end is 2.5 m from the sidewalk.
+    assert_near(Walk(walk.json()).get("distance"), 20.0 * STEP[0] + 5.0, 0.3);
 }
