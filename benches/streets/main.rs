@@ -1,7 +1,7 @@
 //! `streets`, `contract` and the queries, beside OSRM, Valhalla and the `fast_paths` crate.
 //!
 //! `cargo bench --bench streets -- [CASE]...` with the cases `malta/car`, `malta/bus`,
-//! `malta/bike`, `malta/foot`, `milan/car`, `monaco/car` and `large`.
+//! `malta/bike`, `malta/foot`, `milan/car`, `monaco/car`, `large/car` and `large/foot`.
 
 mod shared;
 #[path = "../support/mod.rs"]
@@ -33,7 +33,7 @@ fn main() {
     for (case, map) in CASES.into_iter().filter(|(case, _)| wanted(case)) {
         compare(case, &data(map));
     }
-    if wanted("large") {
+    if wanted("large/car") || wanted("large/foot") {
         large();
     }
 }
@@ -206,13 +206,11 @@ fn large() {
             Project::new(&map),
             map.metadata().unwrap().len() as f64 / 1_048_576.0,
         );
-        for node in [
-            "streets/car",
-            "contract/car",
-            "streets/foot",
-            "contract/foot",
-        ] {
-            let Cost { seconds, peak_mib } = project.build(1, &format!("data/{node}"), node);
+        let profiles = ["car", "foot"]
+            .into_iter()
+            .filter(|it| wanted(&format!("large/{it}")));
+        for node in profiles.flat_map(|it| [format!("streets/{it}"), format!("contract/{it}")]) {
+            let Cost { seconds, peak_mib } = project.build(1, &format!("data/{node}"), &node);
             println!(
                 "large {mib:.0} MiB {node}: {seconds:.2} s, {:.1} MiB/s; {peak_mib:.0} MiB, {:.2}x the PBF",
                 mib / seconds,

@@ -1,4 +1,4 @@
-//! A large map, made of copies of a real one side by side.
+//! A large map, made of copies of a real one side by side, each joined to its neighbours.
 
 use std::io::{BufWriter, Result, Write};
 use std::path::Path;
@@ -8,7 +8,9 @@ use mimport::maps::osm::{Block, ObjectType, Source, Tags};
 
 /// Ids of one copy are this far from those of the next.
 const ID_STEP: i64 = 1 << 36;
-const COLUMNS: i64 = 12;
+const COLUMNS: i64 = 10;
+/// The roads between two neighbouring copies. They set how hard the map is to cut in two.
+const BRIDGES: usize = 30;
 
 /// Writes `copies` of the map as sorted PBF without metadata, by piping OPL text to osmium.
 pub fn write(map: &Path, copies: i64, path: &Path) -> Result<()> {
@@ -40,6 +42,28 @@ pub fn write(map: &Path, copies: i64, path: &Path) -> Result<()> {
                 .collect();
             write!(out, "w{} N{}", way.id + copy * ID_STEP, nodes.join(","))?;
             write_tags(&mut out, way.tags)?;
+        }
+    }
+    let main_roads = blocks.iter().flat_map(Block::ways);
+    let main_roads: Vec<_> = main_roads
+        .filter(|way| way.tags.is("highway", "secondary"))
+        .collect();
+    let mut id = copies * ID_STEP;
+    for copy in 0..copies {
+        let east = (copy % COLUMNS + 1 < COLUMNS).then_some(copy + 1);
+        for other in east
+            .into_iter()
+            .chain([copy + COLUMNS])
+            .filter(|&other| other < copies)
+        {
+            for way in main_roads
+                .iter()
+                .step_by(main_roads.len().div_ceil(BRIDGES))
+            {
+                let [from, to] = [copy, other].map(|copy| way.nodes[0] + copy * ID_STEP);
+                id += 1;
+                writeln!(out, "w{id} Nn{from},n{to} Thighway=secondary")?;
+            }
         }
     }
     for (copy, block) in all() {

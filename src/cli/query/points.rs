@@ -126,9 +126,7 @@ pub fn answer_pairs<const N: usize>(
             None => &table.written_headers()[*column],
         });
     let mut header = Some(csv::StringRecord::from_iter(header.chain(added)));
-    let mut out = csv::WriterBuilder::new()
-        .buffer_capacity(1 << 16)
-        .from_writer(std::io::stdout().lock());
+
     loop {
         let (mut cells, mut pairs) = (csv::StringRecord::new(), Vec::new());
         while pairs.len() < BATCH
@@ -145,20 +143,20 @@ pub fn answer_pairs<const N: usize>(
                 }
             }
         }
-        // Only now, so that a short file with a bad row prints nothing but the error.
+        let mut out = csv::Writer::from_writer(Vec::new());
         if let Some(header) = header.take() {
-            out.write_record(&header).map_err(std::io::Error::from)?;
+            out.write_record(&header)?;
         }
         let mut cells = cells.iter();
         for values in answer(&pairs) {
             let values = values.map(|values| values.map(|value| value.to_string()));
             let values = values.unwrap_or([const { String::new() }; N]);
             let given: Vec<&str> = cells.by_ref().take(kept.len()).collect();
-            let written = out.write_record(given.into_iter().chain(values.iter().map(|it| &**it)));
-            written.map_err(std::io::Error::from)?;
+            out.write_record(given.into_iter().chain(values.iter().map(|it| &**it)))?;
         }
+        std::io::stdout().write_all(&out.into_inner()?)?;
         if pairs.len() < BATCH {
-            return Ok(out.flush()?);
+            return Ok(());
         }
     }
 }

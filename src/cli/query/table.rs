@@ -23,7 +23,7 @@ pub struct Args {
     /// Points that are both sources and targets
     #[arg(
         value_name = "LAT,LON",
-        allow_hyphen_values = true,
+        allow_hyphen_values = has_southern_point(), value_parser = parse_point,
         required_unless_present = "from"
     )]
     points: Vec<Point>,
@@ -38,6 +38,17 @@ pub struct Args {
     /// A table of targets [default: the sources]
     #[arg(long, value_name = "FILE")]
     to: Option<PathBuf>,
+}
+
+/// Once a list takes values that start with `-`, it takes options too, so it does so only if needed.
+fn has_southern_point() -> bool {
+    let mut words = std::env::args_os().filter_map(|word| word.into_string().ok());
+    words.any(|word| word.starts_with('-') && word.parse::<Point>().is_ok())
+}
+
+fn parse_point(text: &str) -> Result<Point> {
+    ensure!(!text.starts_with("--"), "put options before the points");
+    text.parse()
 }
 
 /// The points that are near a street, and where each of all points is among them.

@@ -125,9 +125,8 @@ fn parse(row: Row) -> Result<([i64; 2], (f32, Rate))> {
     ensure!(row.len() >= 3, "write rows as from_node,to_node,speed");
     let node = |column| {
         let text = row.get(column);
-        text.parse()
-            .ok()
-            .with_context(|| format!("`{text}` is not the id of a node"))
+        let id = text.strip_suffix(".0").unwrap_or(text).parse().ok();
+        id.with_context(|| format!("`{text}` is not the id of a node"))
     };
     let amount = |column, what| {
         let text = row.get(column);

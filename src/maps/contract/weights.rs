@@ -115,29 +115,24 @@ impl<'a> Weights<'a> {
     /// Gives each arc the weight of the shortest path over any nodes, and drops it if that is less.
     pub fn drop_detours(&self, schedule: &Schedule, progress: Progress) {
         let (higher, [up, down]) = (&self.chordal.higher, &self.words);
-        let lower =
-            |word: &AtomicU64, other: u64| word.store(word.load(Relaxed).min(other), Relaxed);
         schedule.downward(progress, |node| {
             let own = higher.span(node);
             // In each triangle, the arc between the two higher nodes is final already.
             for near in own.clone().rev() {
-                let (mut to_near, mut from_near) =
-                    (up[near].load(Relaxed), down[near].load(Relaxed));
-                let (out, back) = (to_near | DROPPED, from_near | DROPPED);
-                let mut across = higher.span(higher.items[near]).start;
-                for far in near + 1..own.end {
-                    while higher.items[across] != higher.items[far] {
-                        across += 1;
-                    }
-                    let [rise, fall] = [up, down].map(|words| words[across].load(Relaxed) & WEIGHT);
-                    to_near = to_near.min((up[far].load(Relaxed) | DROPPED) + fall);
-                    from_near = from_near.min((down[far].load(Relaxed) | DROPPED) + rise);
-                    lower(&up[far], out + rise);
-                    lower(&down[far], back + fall);
-                    across += 1;
+                let (fars, across) = (near + 1..own.end, higher.span(higher.items[near]));
+                let (near, is_dense) = ([&up[near], &down[near]], fars.len() == across.len());
+                let far_arcs = up[fars.clone()].iter().zip(&down[fars.clone()]);
+                if is_dense {
+                    let cross_arcs = up[across.clone()].iter().zip(&down[across]);
+                    relax_triangles(near, far_arcs.zip(cross_arcs));
+                } else {
+                    let mut across = across.clone().zip(&higher.items[across]);
+                    let cross_arcs = higher.items[fars].iter().filter_map(|far| {
+                        let (arc, _) = across.find(|(_, head)| *head == far)?;
+                        Some((&up[arc], &down[arc]))
+                    });
+                    relax_triangles(near, far_arcs.zip(cross_arcs));
                 }
-                up[near].store(to_near, Relaxed);
-                down[near].store(from_near, Relaxed);
             }
         });
     }
@@ -157,4 +152,28 @@ impl<'a> Weights<'a> {
             })
         })
     }
+}
+
+/// The words of an arc: upward, then downward.
+type Both<'a> = (&'a AtomicU64, &'a AtomicU64);
+
+/// Takes a node's arc to a near neighbour, and for each farther one the arc to it and the arc
+/// across to it from the near one. Either neighbour may be best reached by way of the other.
+#[inline]
+fn relax_triangles<'a>(
+    near: [&AtomicU64; 2],
+    triangles: impl Iterator<Item = (Both<'a>, Both<'a>)>,
+) {
+    let [mut to_near, mut from_near] = near.map(|word| word.load(Relaxed));
+    let (out, back) = (to_near | DROPPED, from_near | DROPPED);
+    for ((up, down), (rise, fall)) in triangles {
+        let (rise, fall) = (rise.load(Relaxed) & WEIGHT, fall.load(Relaxed) & WEIGHT);
+        let (to_far, from_far) = (up.load(Relaxed), down.load(Relaxed));
+        to_near = to_near.min((to_far | DROPPED) + fall);
+        from_near = from_near.min((from_far | DROPPED) + rise);
+        up.store(to_far.min(out + rise), Relaxed);
+        down.store(from_far.min(back + fall), Relaxed);
+    }
+    near[0].store(to_near, Relaxed);
+    near[1].store(from_near, Relaxed);
 }

@@ -209,6 +209,7 @@ fn a_faulty_profile_is_named_with_its_line() {
         ),
         ("extends = 'car'\n[vehicle]\nheight = -3", "line 3"),
         ("extends = 'van.toml'", "in a circle"),
+        ("extends = 'van'", "in a circle"),
         ("extends = 'cra'", "no profile `cra`"),
         ("", "uses no ways"),
     ] {

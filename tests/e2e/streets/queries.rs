@@ -1,5 +1,7 @@
 //! `query route` and `query table`: arguments, snapping and output.
 
+use std::process::Stdio;
+
 use serde_json::json;
 
 use super::sketch::{Project, Sketch, assert_about, seconds_at};
@@ -134,8 +136,24 @@ fn pairs_keep_their_columns_and_gain_the_results() {
 }
 
 #[test]
+fn a_reader_that_leaves_early_is_no_error() {
+    let space = project().space;
+    space.write(
+        "pairs",
+        "from_lat,from_lon,to_lat,to_lon\n".to_owned() + &"0,0,0,0\n".repeat(20_000),
+    );
+    let mut command = space.command(&["query", "route", "--pairs", "pairs"]);
+    let mut child = command.stdout(Stdio::piped()).spawn().unwrap();
+    drop(child.stdout.take());
+    assert!(child.wait().unwrap().success());
+}
+
+#[test]
 fn a_table_has_a_row_for_each_source() {
     let space = project().space;
+    space
+        .run(&["query", "table", "0,0", "0,0.002", "--profile", "car"])
+        .success();
     let run = space
         .run(&["query", "table", "0,0", "0,0.002", "-5,5"])
         .success();

@@ -58,7 +58,7 @@ fn zero_closes_a_segment_and_a_rate_steers_without_changing_times() {
 fn a_file_saved_by_a_spreadsheet_gives_the_same() {
     let project = project();
     for rows in [
-        "98,99,37.5",
+        "98.0,99.0,37.5",
         "\u{feff}98;99;37,5\r\n;;\r\n",
         "Speeds\n\nFrom\tTo\tSpeed\n98\t99\t37.5\n",
     ] {
