@@ -19,13 +19,14 @@ import osrm  # type: ignore[import-not-found,import-untyped,unused-ignore]
 Point = tuple[float, float]
 
 
-def answer(engine: Any, parameters: Any, field: str) -> str:
+def answer(engine: Any, parameters: Any) -> Any:
+    """OSRM's response, or None if there is no route."""
     try:
-        return str(engine.Route(parameters)["routes"][0][field])
+        return engine.Route(parameters)
     except RuntimeError as error:
         if "NoRoute" not in str(error):
             raise
-        return ""
+        return None
 
 
 def table_of(starts: list[Point], ends: list[Point]) -> Any:
@@ -60,8 +61,10 @@ def main() -> None:
         ]
     routes = [osrm.RouteParameters(coordinates=pair, generate_hints=False) for pair in pairs]
     if mode in ("answers", "distances"):
+        field = "duration" if mode == "answers" else "distance"
         for route in routes:
-            print(answer(engine, route, "duration" if mode == "answers" else "distance"))
+            found = answer(engine, route)
+            print("" if found is None else found["routes"][0][field])
         return
 
     whole = table_of([pair[0] for pair in pairs], [pair[1] for pair in pairs])
@@ -69,10 +72,7 @@ def main() -> None:
     start = time.perf_counter()
     if mode == "routes":
         for route in routes:
-            engine.Route(route)
-    else:
-        for table in tables:
-            engine.Table(table)
+            answer(engine, route)
     print(time.perf_counter() - start)
 
 
