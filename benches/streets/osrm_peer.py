@@ -14,7 +14,7 @@ import time
 from pathlib import Path
 from typing import Any
 
-import osrm  # type: ignore[import-not-found,import-untyped,unused-ignore]
+import osrm
 
 Point = tuple[float, float]
 
@@ -73,6 +73,9 @@ def main() -> None:
     if mode == "routes":
         for route in routes:
             answer(engine, route)
+    else:
+        for table in tables:
+            engine.Table(table)
     print(time.perf_counter() - start)
 
 

@@ -4,9 +4,11 @@
 //! them, so each is read backward until the nodes begin, and every block is decoded once. If the
 //! pass over the nodes finds more ways after all, it is repeated.
 
+use std::borrow::Cow;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
 
 use anyhow::{Result, ensure};
+use foldhash::HashMap;
 use rayon::prelude::*;
 
 use super::{Block, Node, Relation, Source, Way};
@@ -148,6 +150,8 @@ struct Loader<'a, S: Selection> {
     progress: Progress<'a>,
     decoded: AtomicUsize,
     seen: Vec<Seen>,
+    /// The few blocks of nodes at which the search for ways ended, so as not to decode them again.
+    kept: HashMap<usize, Cow<'a, Block>>,
     parts: Vec<Part<S>>,
 }
 
@@ -173,10 +177,12 @@ impl<S: Selection> Loader<'_, S> {
             } else {
                 Seen::WithNodes
             };
-            Ok((seen, Part::pick(self.selection, index, &block)))
+            let part = Part::pick(self.selection, index, &block);
+            Ok((seen, part, block.has_only_nodes().then_some(block)))
         });
-        for (seen, part) in read.collect::<Result<Vec<_>>>()? {
+        for (seen, part, kept) in read.collect::<Result<Vec<_>>>()? {
             self.seen[part.block] = seen;
+            self.kept.extend(kept.map(|block| (part.block, block)));
             self.parts.push(part);
         }
         Ok(())
@@ -200,7 +206,10 @@ impl<S: Selection> Loader<'_, S> {
         // Results are stored in file order, so that a repeated node always ends up the same.
         for batch in blocks.chunks(64 * rayon::current_num_threads()) {
             let read = batch.par_iter().with_max_len(1).map(|&index| {
-                let block = self.source.block(index)?;
+                let block = match self.kept.get(&index) {
+                    Some(block) => Cow::Borrowed(&**block),
+                    None => self.source.block(index)?,
+                };
                 let is_late = self.seen[index] == Seen::Not && !block.has_only_nodes();
                 let part = is_late.then(|| Part::pick(self.selection, index, &block));
                 self.count_block();
@@ -263,6 +272,7 @@ impl<S: Selection> Extract<S> {
             progress,
             decoded: AtomicUsize::new(0),
             seen: vec![Seen::Not; source.block_count()],
+            kept: HashMap::default(),
             parts: Vec::new(),
         };
         loader.read_ways()?;
@@ -273,6 +283,7 @@ impl<S: Selection> Extract<S> {
                 break (ids, found);
             }
         };
+        drop(loader.kept);
         keep_best(&mut nodes, |node| (node.id, ()));
 
         let joined = loader.parts.into_par_iter().map(|part| {

@@ -54,12 +54,13 @@ pub(crate) fn load_extending<T: DeserializeOwned>(
             "{}: profiles extend each other in a circle",
             from.display()
         );
-        let path = if name.ends_with(".toml") {
+        let path = if name.to_lowercase().ends_with(".toml") {
             Some(from.with_file_name(&name))
         } else {
             // A file may extend the bundled profile whose name it takes.
             let path = folder.map(|folder| folder.join(format!("{name}.toml")));
-            path.filter(|path| !read.contains(path))
+            let is_bundled = bundled.iter().any(|(other, _)| *other == name);
+            path.filter(|path| !(is_bundled && read.contains(path)))
         };
         path.as_deref().map(&mut *on_read).transpose()?;
         let text = match path.as_deref().map(read_text).transpose()?.flatten() {
@@ -99,7 +100,7 @@ fn find<'a>(bundled: &[(&str, &'a str)], name: &str, tried: Option<&Path>) -> Re
             "there is no profile `{name}`: write {}, or use one of {names}",
             path.display()
         ),
-        None => bail!("`{name}` is not one of {names}, or profiles extend each other in a circle"),
+        None => bail!("there is no profile `{name}`: use one of {names}, or a .toml file"),
     }
 }
 
