@@ -8,6 +8,8 @@ use bytemuck::{Pod, Zeroable};
 
 const UNITS_PER_DEGREE: f64 = 1e7;
 const HALF_TURN: i64 = 1_800_000_000;
+/// The direction of a line is taken over this many metres, which evens out small kinks.
+const HEADING_REACH: f64 = 10.0;
 const EQUATOR_RADIUS: f64 = 6_378_137.0;
 const MEAN_RADIUS: f64 = 6_371_008.8;
 const ECCENTRICITY_SQUARED: f64 = 0.006_694_379_990_14;
@@ -184,6 +186,22 @@ impl Plane {
         let share = (-(ax * dx + ay * dy) / squared).clamp(0.0, 1.0);
         (share, length([ax + share * dx, ay + share * dy]))
     }
+}
+
+/// Degrees clockwise from north in which a line sets out.
+pub fn heading(mut points: impl Iterator<Item = Point>) -> f32 {
+    let plane = Plane::around(points.next().unwrap_or_default());
+    let (mut at, mut left) = ([0.0; 2], HEADING_REACH);
+    for [x, y] in points.map(|point| plane.place(point)) {
+        let step = [x - at[0], y - at[1]];
+        let share = (left / length(step)).min(1.0);
+        at = [at[0] + share * step[0], at[1] + share * step[1]];
+        left -= length(step);
+        if left <= 0.0 {
+            break;
+        }
+    }
+    (at[0] as f32).atan2(at[1] as f32).to_degrees()
 }
 
 /// The length of a line in metres.

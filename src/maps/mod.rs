@@ -10,6 +10,7 @@ pub mod elevation;
 pub mod geo;
 pub mod groups;
 pub mod lines;
+pub mod matching;
 pub mod osm;
 pub mod parking;
 pub mod polygons;
@@ -18,6 +19,7 @@ pub mod routing;
 pub mod search;
 pub mod spatial;
 pub mod streets;
+pub mod tracks;
 pub mod walking;
 
 /// Is told the share of the work that is done, from 0 to 1, by any thread.

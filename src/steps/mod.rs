@@ -5,6 +5,7 @@ mod download;
 mod export;
 mod feed;
 mod parking;
+mod path;
 mod ppr;
 mod schedule;
 mod streets;
@@ -27,6 +28,7 @@ pub const ALL: &[Step] = &[
     Step::of::<ppr::Ppr>(),
     Step::of::<transfers::Transfers>(),
     Step::of::<parking::Parking>(),
+    Step::of::<path::Path>(),
     Step::of::<export::Export>(),
 ];
 

@@ -21,6 +21,7 @@ mod hrd;
 mod import;
 pub mod model;
 mod options;
+pub mod path;
 pub mod report;
 pub mod schedule;
 

@@ -6,6 +6,7 @@ mod hrd;
 #[path = "../support/http.rs"]
 mod http;
 mod layers;
+mod paths;
 mod streets;
 #[path = "../support/mod.rs"]
 mod support;

@@ -8,6 +8,7 @@ mod hrd;
 mod http;
 mod needs;
 mod osrm;
+mod paths;
 mod remote;
 mod streets;
 #[path = "../support/mod.rs"]
@@ -26,6 +27,7 @@ fn main() {
         gtfs::trials(),
         hrd::trials(),
         streets::trials(),
+        paths::trials(),
         remote::trials(),
         walking::trials(),
     ];

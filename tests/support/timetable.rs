@@ -9,6 +9,7 @@ use std::io::Read;
 use std::path::Path;
 
 use jiff::civil::Date;
+use mimport::maps::geo::Point;
 use mimport::transit::model::{Day, Feed, time_zone};
 use mimport::transit::schedule::{Departure, Schedule};
 use serde_json::Value;
@@ -180,4 +181,61 @@ pub fn assert_nothing_dangles(path: &Path) {
         let dangling = &ids(used) - &ids(defined);
         assert!(dangling.is_empty(), "{used}: {dangling:?}");
     }
+}
+
+/// Asserts that each trip of a zip has a shape, that no distance decreases, and that each stop's
+/// distance leads to a point of the shape within `reach` metres of it. Gives the number of trips.
+#[track_caller]
+pub fn assert_shapes_fit(path: &Path, reach: f64) -> usize {
+    assert_nothing_dangles(path);
+    let files = unzip(path);
+    let rows = |file: &str, names: [&str; 4]| {
+        let mut reader = csv::Reader::from_reader(&files[file][..]);
+        let header = reader.headers().unwrap().clone();
+        let at = names.map(|name| header.iter().position(|it| it == name).unwrap());
+        let rows = reader.into_records().map(Result::unwrap);
+        rows.map(move |row| at.map(|at| row[at].to_owned()))
+    };
+    let point = |lat, lon| format!("{lat},{lon}").parse::<Point>().ok();
+    let stops = rows("stops.txt", ["stop_id", "stop_lat", "stop_lon", "stop_id"]);
+    let stops: BTreeMap<_, _> = stops
+        .map(|[id, lat, lon, _]| (id, point(lat, lon)))
+        .collect();
+    let trips = rows("trips.txt", ["trip_id", "shape_id", "trip_id", "trip_id"]);
+    let trips: BTreeMap<_, _> = trips.map(|[trip, shape, ..]| (trip, shape)).collect();
+    let mut shapes = BTreeMap::<String, Vec<(f64, Point)>>::new();
+    let columns = [
+        "shape_id",
+        "shape_pt_lat",
+        "shape_pt_lon",
+        "shape_dist_traveled",
+    ];
+    for [id, lat, lon, distance] in rows("shapes.txt", columns) {
+        let (distance, point) = (distance.parse::<f64>().unwrap(), point(lat, lon).unwrap());
+        let shape = shapes.entry(id).or_default();
+        let (before, last) = shape.last().copied().unwrap_or((0.0, point));
+        assert!(distance >= before && (distance - before - last.distance(point)).abs() < 0.02);
+        shape.push((distance, point));
+    }
+    let mut calls = BTreeMap::<String, BTreeMap<u32, f64>>::new();
+    let columns = ["trip_id", "stop_id", "stop_sequence", "shape_dist_traveled"];
+    for [trip, stop, sequence, distance] in rows("stop_times.txt", columns) {
+        let (shape, distance) = (&shapes[&trips[&trip]], distance.parse().unwrap());
+        let (found, point) = shape[shape.partition_point(|it| it.0 < distance)];
+        let offset = point.distance(stops[&stop].unwrap());
+        assert!(
+            shape.len() > 1 && found == distance && offset <= reach,
+            "{trip} at {stop}: {offset} m"
+        );
+        calls
+            .entry(trip)
+            .or_default()
+            .insert(sequence.parse().unwrap(), distance);
+    }
+    assert!(
+        calls
+            .values()
+            .all(|distances| distances.values().is_sorted())
+    );
+    calls.len()
 }

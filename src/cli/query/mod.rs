@@ -3,6 +3,7 @@
 mod columns;
 mod departures;
 mod parking;
+mod path;
 mod points;
 mod route;
 mod table;
@@ -24,6 +25,8 @@ pub enum Query {
     Parking(parking::Args),
     /// List what leaves a stop on one day
     Departures(departures::Args),
+    /// Print the course of a trip as GeoJSON
+    Path(path::Args),
 }
 
 pub fn run(query: Query, global: &Global) -> Result<()> {
@@ -33,5 +36,6 @@ pub fn run(query: Query, global: &Global) -> Result<()> {
         Query::Walk(args) => walk::run(args, global),
         Query::Parking(args) => parking::run(args, global),
         Query::Departures(args) => departures::run(args, global),
+        Query::Path(args) => path::run(args, global),
     }
 }

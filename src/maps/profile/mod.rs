@@ -17,6 +17,7 @@ pub(crate) use nodes::NodeRules;
 pub(crate) use turns::{Side, TurnRules};
 pub(crate) use values::Amount;
 use values::{Share, TagAmounts, TagSet, Values};
+pub use ways::Signs;
 pub(crate) use ways::WayRules;
 
 /// A checked profile. See [`Profile::load`].
@@ -65,6 +66,7 @@ struct Access {
     denied_tags: TagSet,
     speed: Amount,
     unknown_opens: bool,
+    own_keys: Vec<String>,
 }
 
 /// What an access value means, from the least permissive to the most.

@@ -34,6 +34,18 @@ pub struct WayRules {
     pub is_ferry: bool,
     /// Whether points may snap onto it.
     pub is_public: bool,
+    pub signs: Signs,
+}
+
+/// What a way's access tags say beyond open and closed, for a profile with `access.own_keys`.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Signs {
+    /// One of those keys allows it.
+    pub is_dedicated: bool,
+    /// Each direction that only a general ban closes, from which the mode may be exempt in truth.
+    pub is_barred: [bool; 2],
+    /// That ban is on vehicles, not on everybody.
+    pub bars_vehicles: bool,
 }
 
 /// The value of the first key that is there, each tried with the direction first.
@@ -90,7 +102,7 @@ impl Profile {
         }
     }
 
-    /// The rules for a way, unless it is closed both ways.
+    /// The rules for a way, unless it is closed both ways beyond doubt.
     pub(crate) fn way(&self, tags: Tags) -> Option<WayRules> {
         if self.way_keys.iter().all(|key| tags.get(key).is_none()) || self.avoid.matches(tags) {
             return None;
@@ -106,6 +118,7 @@ impl Profile {
             duration: duration.and_then(measures::duration).unwrap_or(0.0),
             is_ferry: ferry_speed.is_some(),
             is_public: ferry_speed.is_none(),
+            signs: Signs::default(),
         };
         let against = self.against(tags);
         for (index, direction) in DIRECTIONS.into_iter().enumerate() {
@@ -118,7 +131,19 @@ impl Profile {
                 Some(Permission::Unknown) => (false, self.access.unknown_opens),
                 Some(Permission::Allowed) => (false, true),
             };
-            if is_closed || !self.fits(tags, direction) {
+            if !self.fits(tags, direction) {
+                continue;
+            }
+            if access.is_some() && !self.access.own_keys.is_empty() {
+                let mut keys = self.access_keys();
+                let key = keys.find(|&key| directed(tags, [key], direction).is_some());
+                let is_own = self.access.own_keys.iter().any(|own| Some(&**own) == key);
+                let is_road = road_speed.is_some() && against[index].is_none();
+                rules.signs.is_dedicated |= is_own && permission == Some(Permission::Allowed);
+                rules.signs.is_barred[index] = is_closed && is_road && !is_own;
+                rules.signs.bars_vehicles |= is_closed && key != Some("access");
+            }
+            if is_closed {
                 continue;
             }
             let opened = opens.then_some(self.access.speed.0);
@@ -134,7 +159,9 @@ impl Profile {
         }
         let is_two_way = rules.speed.iter().all(|&speed| speed > 0.0);
         rules.preference = [0, 1].map(|index| self.preference(tags, is_two_way, index));
-        (rules.speed != [0.0; 2]).then_some(rules)
+        let is_open = rules.speed != [0.0; 2];
+        rules.is_public &= is_open;
+        (is_open || rules.signs.is_barred != [false; 2]).then_some(rules)
     }
 
     fn fits(&self, tags: Tags, direction: &str) -> bool {

@@ -32,9 +32,11 @@ use bytemuck::{Pod, Zeroable};
 
 use super::groups::StoredGroups;
 use super::lines::Lines;
+use super::profile::Signs;
 use crate::formats::container::{Format, Reader, Section};
 pub use build::{Report, build};
 pub use cost::Cost;
+pub(super) use network::cut_ways;
 
 /// The graph's file in the folder of a `streets` or `contract` node.
 pub const FILE: &str = "streets.bin";
@@ -104,6 +106,9 @@ impl Way {
     const ROUNDABOUT: u8 = 2;
     const FERRY: u8 = 4;
     const PUBLIC: u8 = 8;
+    const DEDICATED: u8 = 16;
+    const BARRED: [u8; 2] = [32, 64];
+    const BARS_VEHICLES: u8 = 128;
 
     pub fn id(self) -> i64 {
         self.id
@@ -129,6 +134,15 @@ impl Way {
     /// Whether routes may start and end on it: not on ferries or private driveways.
     pub fn is_public(self) -> bool {
         self.flags & Self::PUBLIC != 0
+    }
+
+    /// A barred direction is closed: no turn leads into it.
+    pub fn signs(self) -> Signs {
+        Signs {
+            is_dedicated: self.flags & Self::DEDICATED != 0,
+            is_barred: Self::BARRED.map(|flag| self.flags & flag != 0),
+            bars_vehicles: self.flags & Self::BARS_VEHICLES != 0,
+        }
     }
 }
 

@@ -8,21 +8,26 @@ use foldhash::HashMap;
 use super::Cost;
 use super::selection::{Kind, Streets};
 use crate::maps::NONE;
-use crate::maps::geo::{Plane, Point, length};
+use crate::maps::geo::{Point, heading};
 use crate::maps::groups::Groups;
-use crate::maps::osm::Extract;
+use crate::maps::osm::{Extract, Selection};
 use crate::maps::profile::NodeRules;
 
 /// Turns grow with the square of the roads at a junction. Real ones have under 20.
 const MAX_ROADS: usize = 250;
-/// The direction of a road is taken over this many metres, which evens out small kinks.
-const HEADING_REACH: f64 = 10.0;
 
 pub struct Stretch {
     pub way: u32,
     /// Positions in the extract's `way_nodes.items`.
     nodes: Range<u32>,
     pub ends: [u32; 2],
+}
+
+impl Stretch {
+    /// Its nodes, as positions in the extract.
+    pub fn nodes_in<'a>(&self, way_nodes: &'a Groups<u32>) -> &'a [u32] {
+        &way_nodes.items[self.nodes.start as usize..self.nodes.end as usize]
+    }
 }
 
 /// The edges of a map, before turns and costs.
@@ -62,8 +67,7 @@ impl<'a> Network<'a> {
 
     /// An edge's nodes, as positions in the extract.
     pub fn nodes(&self, edge: u32) -> &[u32] {
-        let Range { start, end } = self.edges[edge as usize].nodes;
-        &self.map.way_nodes.items[start as usize..end as usize]
+        self.edges[edge as usize].nodes_in(&self.map.way_nodes)
     }
 
     pub fn points(&self, edge: u32) -> impl ExactSizeIterator<Item = Point> + DoubleEndedIterator {
@@ -132,20 +136,6 @@ impl<'a> Network<'a> {
 
     /// Degrees clockwise from north in which a link sets out.
     pub fn heading(&self, link: u32) -> f32 {
-        fn heading(mut points: impl Iterator<Item = Point>) -> f32 {
-            let plane = Plane::around(points.next().unwrap_or_default());
-            let (mut at, mut left) = ([0.0; 2], HEADING_REACH);
-            for [x, y] in points.map(|point| plane.place(point)) {
-                let step = [x - at[0], y - at[1]];
-                let share = (left / length(step)).min(1.0);
-                at = [at[0] + share * step[0], at[1] + share * step[1]];
-                left -= length(step);
-                if left <= 0.0 {
-                    break;
-                }
-            }
-            (at[0] as f32).atan2(at[1] as f32).to_degrees()
-        }
         match link % 2 {
             0 => heading(self.points(link / 2)),
             _ => heading(self.points(link / 2).rev()),
@@ -154,7 +144,7 @@ impl<'a> Network<'a> {
 }
 
 /// Edges end at junctions, at nodes where something happens, and before nodes that are missing.
-fn cut_ways(map: &Extract<Streets>) -> Vec<Stretch> {
+pub fn cut_ways(map: &Extract<impl Selection>) -> Vec<Stretch> {
     let mut uses = vec![0u8; map.points.len()];
     for &node in &map.way_nodes.items {
         uses[node as usize] = uses[node as usize].saturating_add(1);

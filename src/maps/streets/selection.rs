@@ -33,6 +33,10 @@ impl Kind {
             (Way::ROUNDABOUT, is_roundabout),
             (Way::FERRY, rules.is_ferry),
             (Way::PUBLIC, rules.is_public),
+            (Way::DEDICATED, rules.signs.is_dedicated),
+            (Way::BARRED[0], rules.signs.is_barred[0]),
+            (Way::BARRED[1], rules.signs.is_barred[1]),
+            (Way::BARS_VEHICLES, rules.signs.bars_vehicles),
         ];
         Self {
             rules,

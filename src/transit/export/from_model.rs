@@ -3,6 +3,7 @@
 use anyhow::Result;
 
 use super::Options;
+use super::drawn::Drawn;
 use super::output::{Clock, Compact, OrEmpty, Output, TableWriter};
 use super::walks::Walks;
 use crate::transit::gtfs::calendar::{CALENDAR, DATES};
@@ -17,16 +18,27 @@ use crate::transit::gtfs::trips::TRIPS;
 use crate::transit::model::*;
 
 /// More than a row of stop times or shape points takes.
-const ROW_BYTES: u64 = 120;
+pub const ROW_BYTES: u64 = 120;
 
 /// Cells are in the order of the loader's layouts.
 struct Writer<'a> {
     feed: &'a Feed<'a>,
+    drawn: &'a Drawn<'a>,
     output: &'a Output,
 }
 
-pub fn write(feed: &Feed, walks: &Walks, options: &Options, output: &Output) -> Result<()> {
-    let writer = Writer { feed, output };
+pub fn write(
+    feed: &Feed,
+    drawn: &Drawn,
+    walks: &Walks,
+    options: &Options,
+    output: &Output,
+) -> Result<()> {
+    let writer = Writer {
+        feed,
+        drawn,
+        output,
+    };
     writer.agencies(options)?;
     writer.stops()?;
     writer.routes()?;
@@ -138,12 +150,16 @@ impl Writer<'_> {
 
     fn trips(&self) -> Result<()> {
         let (feed, mut table) = (self.feed, self.table(&TRIPS)?);
-        for trip in feed.trips.iter().filter(|it| !feed.calls(it).is_empty()) {
+        for (index, trip) in (0..)
+            .zip(feed.trips)
+            .filter(|(_, it)| !feed.calls(it).is_empty())
+        {
+            let own_shape = id_of(feed, feed.shapes, trip.shape, |it| it.id);
             table.values(&[
                 &feed.text(trip.id),
                 &feed.text(feed.route(trip.route).id),
                 &id_of(feed, feed.services, Maybe::some(trip.service), |it| it.id),
-                &id_of(feed, feed.shapes, trip.shape, |it| it.id),
+                &self.drawn.of_trip(index).map_or(own_shape, |it| &it.id),
                 &feed.text(trip.headsign),
                 &feed.text(trip.short_name),
                 &feed.text(trip.block),
@@ -160,10 +176,16 @@ impl Writer<'_> {
         let rows: usize = feed.trips.iter().map(|trip| feed.calls(trip).len()).sum();
         let (size, columns) = (rows as u64 * ROW_BYTES, &STOP_TIMES.columns[..10]);
         let mut table = self.output.table(STOP_TIMES.file, size, columns)?;
-        for trip in feed.trips {
+        for (index, trip) in (0..).zip(feed.trips) {
             let (id, calls) = (feed.text(trip.id), feed.calls(trip));
+            let mut drawn = self
+                .drawn
+                .of_trip(index)
+                .into_iter()
+                .flat_map(|it| &it.distances);
             let is_numbered = calls.is_sorted_by(|a, b| a.sequence < b.sequence);
             for (position, (call, times)) in (1..).zip(calls.iter().zip(feed.times(trip))) {
+                let own_distance = OrEmpty(call.distance.get());
                 table.values(&[
                     &id,
                     if is_numbered {
@@ -177,7 +199,10 @@ impl Writer<'_> {
                     &feed.text(call.headsign),
                     &call.pickup,
                     &call.drop_off,
-                    &OrEmpty(call.distance.get()),
+                    match drawn.next() {
+                        Some(distance) => distance,
+                        None => &own_distance,
+                    },
                     &u8::from(call.is_estimated == 0),
                 ])?;
             }
@@ -228,15 +253,15 @@ impl Writer<'_> {
         let shapes = || {
             (0..)
                 .zip(feed.shapes)
+                .filter(|(at, _)| !self.drawn.replaces(*at))
                 .map(|(at, it)| (it.id, feed.shape_points.get(at)))
         };
         let rows: usize = shapes().map(|(_, points)| points.len()).sum();
         if rows == 0 {
-            return Ok(());
+            return self.drawn.write_table(self.output);
         }
-        let mut table = self
-            .output
-            .table(SHAPES.file, rows as u64 * ROW_BYTES, &SHAPES.columns)?;
+        let size = rows as u64 * ROW_BYTES + self.drawn.added_bytes(SHAPES.file);
+        let mut table = self.output.table(SHAPES.file, size, &SHAPES.columns)?;
         for (id, points) in shapes() {
             for (sequence, point) in (1u32..).zip(points) {
                 let ([lat, lon], distance) =
@@ -244,7 +269,8 @@ impl Writer<'_> {
                 table.values(&[&feed.text(id), &lat, &lon, &sequence, &distance])?;
             }
         }
-        Ok(())
+        self.drawn
+            .write_rows(|cells| table.texts(cells.iter().copied()))
     }
 
     fn feed_info(&self, options: &Options) -> Result<()> {

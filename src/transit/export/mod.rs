@@ -3,6 +3,7 @@
 //! A feed that came from GTFS is rewritten from its source, row by row, so that everything the
 //! model lacks survives. Any other is written from the model.
 
+mod drawn;
 mod from_model;
 mod header;
 mod output;
@@ -20,8 +21,10 @@ use serde::Deserialize;
 
 use super::gtfs::sheet::Files;
 use super::import::{SOURCES, locate};
+use super::path::Paths;
 use super::schedule::Schedule;
 use crate::formats::events::Events;
+use drawn::Drawn;
 use output::Output;
 use walks::Walks;
 
@@ -35,6 +38,16 @@ pub struct Options {
     pub max_transfer: u32,
     /// The profile whose walks are added.
     pub walking_profile: String,
+    pub shapes: Shapes,
+}
+
+/// What becomes of a feed's own shapes where there are paths. Trips without one get a path anyway.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Shapes {
+    #[default]
+    Keep,
+    Replace,
 }
 
 impl Default for Options {
@@ -43,6 +56,7 @@ impl Default for Options {
             agency_url: "https://example.org/".into(),
             max_transfer: 300,
             walking_profile: "default".into(),
+            shapes: Shapes::default(),
         }
     }
 }
@@ -51,6 +65,7 @@ impl Default for Options {
 /// `transfers` is a `transfers.csv`.
 pub fn export(
     folder: &Path,
+    paths: Option<&Paths>,
     transfers: Option<&Path>,
     options: &Options,
     path: &Path,
@@ -59,6 +74,7 @@ pub fn export(
     let file = Schedule::open_feed(folder)?;
     let feed = file.feed(0)?;
     let mut walks = Walks::read(&feed, transfers, options)?;
+    let drawn = Drawn::new(&feed, paths, options);
     let folder = folder
         .parent()
         .filter(|_| folder.is_file())
@@ -75,9 +91,9 @@ pub fn export(
             if files.archive.find("pathways.txt").is_some() {
                 walks.leave_stations_alone();
             }
-            rewrite::write(&feed, &walks, files, options, output, events)
+            rewrite::write(&feed, &drawn, &walks, files, options, output, events)
         }
-        None => from_model::write(&feed, &walks, options, output),
+        None => from_model::write(&feed, &drawn, &walks, options, output),
     });
     written.with_context(|| format!("feed {}", feed.name()))
 }

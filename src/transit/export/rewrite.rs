@@ -10,6 +10,7 @@ use serde_json::Value;
 use xxhash_rust::xxh3::xxh3_128;
 
 use super::Options;
+use super::drawn::Drawn;
 use super::header::Header;
 use super::output::Output;
 use super::rules::{Draft, Edits, IdSets, Rules};
@@ -20,6 +21,7 @@ use crate::formats::archive::Member;
 use crate::formats::events::Events;
 use crate::formats::table;
 use crate::transit::gtfs::own_files;
+use crate::transit::gtfs::shapes::SHAPES;
 use crate::transit::gtfs::sheet::{AnyTable, Files};
 use crate::transit::gtfs::transfers::TRANSFERS;
 use crate::transit::model::Feed;
@@ -29,6 +31,7 @@ const LOCATIONS: &str = "locations.geojson";
 struct Rewriter<'a> {
     files: Files<'a>,
     timetable: Timetable<'a>,
+    drawn: &'a Drawn<'a>,
     output: &'a Output,
     events: &'a Events,
     /// Taken when they are written.
@@ -40,6 +43,7 @@ struct Rewriter<'a> {
 
 pub fn write<'a>(
     feed: &'a Feed<'a>,
+    drawn: &'a Drawn<'a>,
     walks: &'a Walks<'a>,
     files: Files<'a>,
     options: &'a Options,
@@ -48,7 +52,8 @@ pub fn write<'a>(
 ) -> Result<()> {
     let mut rewriter = Rewriter {
         files,
-        timetable: Timetable::new(feed, options),
+        timetable: Timetable::new(feed, drawn, options),
+        drawn,
         output,
         events,
         walks: Some(walks).filter(|walks| !walks.is_empty()),
@@ -59,6 +64,10 @@ pub fn write<'a>(
     for (done, schema) in FILES.iter().enumerate() {
         if let Some(file) = files.archive.find(schema.file) {
             rewriter.write_standard(file, schema)?;
+        }
+        // Its ids are recorded, even if there are none, once the source's own table is written.
+        if schema.file == SHAPES.file && !rewriter.written.contains_key("shape_id") {
+            drawn.write_table(output)?;
         }
         events.progress(done as f64 / FILES.len() as f64);
     }
@@ -158,6 +167,7 @@ impl Rewriter<'_> {
         if header.kept.is_empty() {
             return Ok(0);
         }
+        let size = size + self.drawn.added_bytes(schema.file);
         let mut out = self
             .output
             .table(schema.file, size, &header.written_names())?;
@@ -197,6 +207,9 @@ impl Rewriter<'_> {
             }
         }
         drop(fix);
+        if schema.file == SHAPES.file {
+            (self.drawn).write_rows(|cells| out.texts(header.spread(known, cells)))?;
+        }
         if let ("agency.txt", [(_, written, _)]) = (schema.file, &mut defines[..]) {
             for cells in self
                 .timetable

@@ -4,6 +4,7 @@
 use foldhash::{HashMap, HashSet};
 
 use super::Options;
+use super::drawn::Drawn;
 use super::from_model::{agency_cells, degrees, vouched_days};
 use super::header::Header;
 use super::output::{Clock, Compact, OrEmpty};
@@ -48,6 +49,7 @@ pub fn loaded_columns(file: &str) -> Option<&'static [&'static str]> {
 /// The model, with its records found by id.
 pub struct Timetable<'a> {
     feed: &'a Feed<'a>,
+    drawn: &'a Drawn<'a>,
     options: &'a Options,
     routes: Ids,
     services: Ids,
@@ -84,7 +86,7 @@ fn fix<'a, const N: usize>(
 }
 
 impl<'a> Timetable<'a> {
-    pub fn new(feed: &'a Feed<'a>, options: &'a Options) -> Self {
+    pub fn new(feed: &'a Feed<'a>, drawn: &'a Drawn<'a>, options: &'a Options) -> Self {
         let numbered = |texts: &mut dyn Iterator<Item = Text>| {
             let mut ids = Ids::default();
             texts.for_each(|id| _ = ids.insert(feed.text(id)));
@@ -92,6 +94,7 @@ impl<'a> Timetable<'a> {
         };
         Self {
             feed,
+            drawn,
             options,
             routes: numbered(&mut feed.routes.iter().map(|it| it.id)),
             services: numbered(&mut feed.services.iter().map(|it| it.id)),
@@ -112,7 +115,10 @@ impl<'a> Timetable<'a> {
             "agency.txt" if self.agencies().any(|[id, ..]| !id.is_empty()) => &AGENCIES.columns,
             "agency.txt" => &AGENCIES.columns[1..],
             "routes.txt" if self.feed.agencies.len() > 1 => &["agency_id"],
-            "stop_times.txt" => &["arrival_time", "departure_time"],
+            "stop_times.txt" if self.drawn.is_empty() => &["arrival_time", "departure_time"],
+            "stop_times.txt" => &["arrival_time", "departure_time", "shape_dist_traveled"],
+            "trips.txt" if !self.drawn.is_empty() => &["shape_id"],
+            "shapes.txt" if !self.drawn.is_empty() => &SHAPES.columns,
             _ => &[],
         }
     }
@@ -160,13 +166,21 @@ impl<'a> Timetable<'a> {
                 fix(&SHAPES, header, move |cells, _, _, _| {
                     let (shape, (sequence, _)) =
                         (self.shapes.find(cells[0])?, shapes::point(cells)?);
+                    (!self.drawn.replaces(shape)).then_some(())?;
                     let has_repeats = feed.shapes.get(shape as usize)?.has_repeats == 1;
                     (!has_repeats || seen.insert((shape, sequence))).then_some(())
                 })
             }
-            "trips.txt" => fix(&TRIPS, header, |[id, ..], _, _, _| {
-                self.trips.find(id).map(drop)
-            }),
+            "trips.txt" => fix(
+                &TRIPS,
+                header,
+                |[id, ..], [_, _, _, shape_at, ..], draft, _| {
+                    if let Some(shape) = self.drawn.of_trip(self.trips.find(id)?) {
+                        draft.set(shape_at, &shape.id);
+                    }
+                    Some(())
+                },
+            ),
             "stop_times.txt" => self.fix_stop_times(header),
             "frequencies.txt" => fix(&FREQUENCIES, header, |cells, at, draft, line| {
                 self.trips.find(cells[0])?;
@@ -236,6 +250,7 @@ impl<'a> Timetable<'a> {
                 arrival_at,
                 departure_at,
                 ..,
+                distance_at,
                 timepoint_at,
                 _,
                 _,
@@ -250,6 +265,10 @@ impl<'a> Timetable<'a> {
             });
             let ((index, trip, has_repeats), sequence) =
                 (current.as_ref()?, values::number(sequence)?);
+            let drawn = self.drawn.of_trip(*index);
+            if drawn.is_some() && !draft.original(distance_at).is_empty() {
+                draft.set(distance_at, "");
+            }
             if stop_times::is_on_demand(&cells) {
                 return Some(());
             }
@@ -269,6 +288,9 @@ impl<'a> Timetable<'a> {
             let Some(times) = feed.times_at(trip, position).filter(|_| is_timed_part) else {
                 return Some(());
             };
+            if let Some(distance) = drawn.and_then(|it| it.distances.get(position)) {
+                draft.set(distance_at, distance);
+            }
             let given = [arrival, departure].map(values::time);
             if given == [None, None] {
                 if values::number(timepoint) == Some(1) {

@@ -36,7 +36,7 @@ fn hash(text: &str) -> u32 {
 }
 
 /// A name without what people type differently: letter case, punctuation and spacing.
-fn plain(name: &str) -> String {
+pub(crate) fn plain(name: &str) -> String {
     let mut plain = String::with_capacity(name.len());
     for word in name.split(|it: char| !it.is_alphanumeric()) {
         if !word.is_empty() && !plain.is_empty() {

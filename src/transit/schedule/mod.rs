@@ -24,6 +24,7 @@ use crate::formats::container::{Format, Reader, Section, Strings, Writer};
 pub use departures::Departure;
 use lookup::Key;
 pub use lookup::UnknownStop;
+pub(crate) use lookup::plain;
 pub use sequences::{Place, Sequence, SequenceFile, Sequences};
 
 const FORMAT: Format = Format {

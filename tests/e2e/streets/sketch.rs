@@ -118,6 +118,25 @@ impl Sketch {
         self
     }
 
+    /// A route relation of these ways.
+    pub fn route(mut self, ways: &str, text: &str) -> Self {
+        let id_of = |name| self.ways.iter().position(|way| way == name).unwrap() + 1;
+        let member = |name| format!("<member type='way' ref='{}' role=''/>", id_of(name));
+        let members: String = ways.split(' ').map(member).collect();
+        let (id, tags) = (self.rest.len(), tags(&format!("type=route {text}")));
+        writeln!(self.rest, "<relation id='{id}'>{members}{tags}</relation>").unwrap();
+        self
+    }
+
+    /// Moves nodes north by `degrees`.
+    pub fn shift(mut self, names: &str, degrees: f64) -> Self {
+        for name in names.chars() {
+            let lat = &mut self.nodes.get_mut(&name).unwrap().0;
+            *lat = ((*lat + degrees) * 1e7).round() / 1e7;
+        }
+        self
+    }
+
     pub fn xml(&self) -> String {
         let nodes = self.nodes.iter().map(|(&name, (lat, lon, tags))| {
             format!(
@@ -173,14 +192,18 @@ impl Project {
             run.exits(1).says("there is no route");
             return String::new();
         }
+        self.nodes_on(&run.json())
+    }
+
+    /// The nodes that a GeoJSON line passes.
+    pub fn nodes_on(&self, feature: &Value) -> String {
         let name = |point: &Value| {
             let mut nodes = self.sketch.nodes.iter();
             nodes
                 .find(|(_, node)| point[1] == node.0 && point[0] == node.1)
                 .map(|node| *node.0)
         };
-        let json = run.json();
-        json["geometry"]["coordinates"]
+        feature["geometry"]["coordinates"]
             .as_array()
             .unwrap()
             .iter()

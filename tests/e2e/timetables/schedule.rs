@@ -95,6 +95,7 @@ fn a_damaged_feed_causes_no_panic() {
         _ = mimport::transit::export::export(
             &folder,
             None,
+            None,
             &Default::default(),
             &zip,
             &Default::default(),
