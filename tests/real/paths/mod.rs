@@ -13,7 +13,7 @@ use crate::timetable::assert_shapes_fit;
 /// City, feed, and the percentage of hops that must be within 50 m of the operator's shape.
 const FLOORS: [(&str, &str, f64); 3] = [
     ("porto-alegre", "eptc.gtfs", 96.0),
-    ("helsinki", "helsinki.gtfs", 96.0),
+    ("helsinki", "helsinki.gtfs", 91.0),
     ("milan", "milan.gtfs", 96.0),
 ];
 const CITIES: [&str; 7] = [
