@@ -20,7 +20,7 @@ const COMMAND_CHARACTERS: usize = 2000;
 pub fn print(plan: &Plan, global: &Global, elapsed: Duration, was_interrupted: bool) {
     let mut held: BTreeMap<String, Vec<Status>> = BTreeMap::new();
     let (mut failures, mut has_run) = (Vec::new(), false);
-    for status in plan.statuses() {
+    for status in plan.eventful_statuses() {
         for note in status.notes() {
             global.inform(format_args!(
                 "{}: {}",

@@ -20,8 +20,6 @@ pub struct Items {
     columns: Vec<(String, Vec<Cell>)>,
     /// The items in the order of their names, for prefix searches.
     sorted: std::sync::OnceLock<Vec<u32>>,
-    /// Whether `path` names files that were found, and is not just a field of that name.
-    pub are_files: bool,
 }
 
 #[derive(Clone, Debug)]
@@ -115,10 +113,7 @@ impl Items {
                 None => groups.push((name, vec![path])),
             }
         }
-        let mut items = Self {
-            are_files: true,
-            ..Self::default()
-        };
+        let mut items = Self::default();
         let columns = [PATH, "dir"].map(|field| items.column(field));
         for (name, paths) in &groups {
             items.push(name, |_, index| groups[index].1[0].clone())?;
@@ -145,7 +140,6 @@ impl Items {
             names: kept.map(|(name, _)| name.clone()).collect(),
             columns: self.columns.iter().map(column).collect(),
             sorted: Default::default(),
-            are_files: self.are_files,
         }
     }
 

@@ -160,7 +160,7 @@ impl Plan<'_> {
                 .map(|spec| Shared::of(self.project, spec))
                 .collect::<Result<_>>()?,
             needs_saving: false,
-            digests: Default::default(),
+            fresh: Default::default(),
         };
         self.load_records(rule, &mut group);
         self.grant_wishes(index, &group);

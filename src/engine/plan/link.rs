@@ -293,7 +293,7 @@ impl Plan<'_> {
             while let Some(&link) = links.next_if(|link| link.dependency == number as u32) {
                 let name = &self.project.rules[link.rule as usize].name;
                 match self.expansion(link.rule as usize) {
-                    Some(Expansion::Nodes(group)) if group.digests.get().is_some() => {}
+                    Some(Expansion::Nodes(group)) if group.fresh.get().is_some() => {}
                     Some(Expansion::Nodes(_)) => self
                         .linked(link)
                         .for_each(|node| heed(node.node.outcome.get(), &node)),

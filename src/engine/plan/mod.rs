@@ -13,6 +13,7 @@ mod goal;
 pub mod inputs;
 pub mod link;
 pub mod node;
+mod offers;
 mod records;
 pub mod sources;
 pub mod staleness;
@@ -30,7 +31,7 @@ pub use self::goal::Goal;
 use self::goal::Wish;
 use self::inputs::Given;
 use self::link::Readiness;
-use self::node::{Expansion, Flag, Group, Node, NodeId, NodeRef, OpenParent, Outcome};
+use self::node::{Expansion, Flag, Fresh, Group, NodeId, NodeRef, OpenParent, Outcome};
 use self::staleness::Verdict;
 use self::tools::Programs;
 use super::config::Project;
@@ -85,10 +86,21 @@ impl<'p> Plan<'p> {
 
     /// As [`Self::forecast`], but a broken input or rule only fails the nodes that need it.
     pub fn survey(project: &'p Project, goal: &Goal) -> Result<Self> {
-        let mut plan = Self::new(project, goal)?;
-        plan.looks_ahead = true;
-        plan.advance();
-        Ok(plan)
+        Self::advanced(project, goal, |plan| plan.looks_ahead = true)
+    }
+
+    pub(crate) fn advanced(
+        project: &'p Project,
+        goal: &Goal,
+        adjust: fn(&mut Self),
+    ) -> Result<Self> {
+        // From inside the pool, each of the many parallel loops starts without a thread being woken.
+        rayon::scope(|_| {
+            let mut plan = Self::new(project, goal)?;
+            adjust(&mut plan);
+            plan.advance();
+            Ok(plan)
+        })
     }
 
     pub(crate) fn new(project: &'p Project, goal: &Goal) -> Result<Self> {
@@ -161,14 +173,7 @@ impl<'p> Plan<'p> {
                 .filter(is_due);
             rest.for_each_init(open_parent, |parent, node| self.examine(node, parent));
         }
-        let digest = |node: &Node| {
-            node.built()
-                .filter(|_| matches!(node.outcome.get(), Some(Outcome::Fresh(_))))
-                .map(|record| record.digest)
-        };
-        if let Some(digests) = group.nodes.iter().map(digest).collect() {
-            let _ = group.digests.set(digests);
-        }
+        let _ = Fresh::of(&group.nodes).map(|fresh| group.fresh.set(fresh));
     }
 
     fn examine(&self, node: NodeRef, parent: &OpenParent) {
@@ -235,10 +240,14 @@ impl<'p> Plan<'p> {
 
     /// The digests of a rule's nodes, if all are fresh.
     fn digests(&self, rule: u32) -> Option<&[Hash]> {
-        self.group(rule as usize)?
-            .digests
-            .get()
-            .map(|digests| &**digests)
+        Some(&self.group(rule as usize)?.fresh.get()?.digests)
+    }
+
+    /// Whether all nodes of a rule are fresh, with nothing to tell or to save.
+    fn is_silent(&self, rule: usize) -> bool {
+        self.group(rule)
+            .and_then(|group| group.fresh.get())
+            .is_some_and(|fresh| fresh.is_silent)
     }
 
     pub(crate) fn expansion(&self, rule: usize) -> Option<&Expansion> {

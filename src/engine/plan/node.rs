@@ -40,9 +40,33 @@ pub struct Group {
     pub parent: String,
     /// Whether the index is behind even if no node changes.
     pub needs_saving: bool,
-    /// Each node's digest, once all are known to be fresh. It is much smaller than the nodes, so
-    /// dependents find it in the processor's cache.
-    pub digests: OnceLock<Box<[Hash]>>,
+    /// Set if planning finds every node fresh.
+    pub fresh: OnceLock<Fresh>,
+}
+
+/// Spares a look at each node of a group in which all are fresh.
+pub struct Fresh {
+    /// Much smaller than the nodes, so dependents find these in the processor's cache.
+    pub digests: Box<[Hash]>,
+    /// No node has a new record or a note.
+    pub is_silent: bool,
+}
+
+impl Fresh {
+    pub fn of(nodes: &[Node]) -> Option<Self> {
+        let (mut digests, mut is_silent) = (Vec::with_capacity(nodes.len()), true);
+        for node in nodes {
+            let (Outcome::Fresh(new), record) = (node.outcome.get()?, node.built()?) else {
+                return None;
+            };
+            is_silent &= new.is_none() && record.extras.is_none();
+            digests.push(record.digest);
+        }
+        Some(Self {
+            digests: digests.into(),
+            is_silent,
+        })
+    }
 }
 
 /// Each field is set once, so that all threads can read the graph without a lock.

@@ -75,7 +75,7 @@ impl Plan<'_> {
                     || matches!(node.node.outcome.get(), Some(Outcome::Failed(_)))
             };
             self.group(*rule).is_some_and(|group| group.needs_saving)
-                || self.nodes_of(*rule).any(was_touched)
+                || (!self.is_silent(*rule) && self.nodes_of(*rule).any(was_touched))
         };
         let behind: Vec<usize> = self
             .project

@@ -147,13 +147,13 @@ impl Plan<'_> {
             .flat_map(|&rule| self.statuses_of(rule))
     }
 
-    /// As [`Self::statuses`], without the rules in which every node was fresh from the start.
+    /// As [`Self::statuses`], without the rules in which every node is fresh and has no note.
     pub fn eventful_statuses(&self) -> impl Iterator<Item = Status<'_>> {
         let eventful = self
             .project
             .order
             .iter()
-            .filter(|&&rule| self.digests(rule as u32).is_none());
+            .filter(|&&rule| !self.is_silent(rule));
         eventful.flat_map(|&rule| self.statuses_of(rule))
     }
 
@@ -163,6 +163,7 @@ impl Plan<'_> {
             .project
             .order
             .iter()
+            .filter(|&&rule| self.is_silent(rule))
             .filter_map(|&rule| self.digests(rule as u32));
         Status::count(self.eventful_statuses(), calm.map(<[_]>::len).sum())
     }

@@ -77,7 +77,7 @@ impl Plan<'_> {
             self.failing.is_empty()
                 && self
                     .group(*rule)
-                    .is_some_and(|group| group.digests.get().is_some())
+                    .is_some_and(|group| group.fresh.get().is_some())
         };
         for node in self
             .project
@@ -119,15 +119,13 @@ impl Plan<'_> {
     /// The outputs of `nodes`, if none of them or of what they need is stale or failed. To have
     /// expired, or to have been tolerated, does not count.
     pub fn built_files(project: &Project, nodes: &[String]) -> Result<Vec<BuiltFile>> {
-        let mut plan = Plan::new(
-            project,
-            &Goal {
-                nodes: nodes.to_vec(),
-                ..Goal::default()
-            },
-        )?;
-        (plan.looks_ahead, plan.is_as_built) = (true, true);
-        plan.advance();
+        let goal = Goal {
+            nodes: nodes.to_vec(),
+            ..Goal::default()
+        };
+        let plan = Plan::advanced(project, &goal, |plan| {
+            (plan.looks_ahead, plan.is_as_built) = (true, true)
+        })?;
         plan.check_configuration()?;
         let unready = plan.statuses().filter_map(|status| {
             let streak = plan

@@ -272,7 +272,10 @@ impl Attempt<'_> {
                 staging.sync(&outputs)?;
             }
             stamp.outputs = outputs.fingerprints();
-            (outputs, staging.commit(&context.lock.made, &stamp)?)
+            (
+                outputs,
+                staging.commit(&context.lock.made, &stamp, &context.trash)?,
+            )
         };
         let record = plan
             .record(node, outputs)?

@@ -22,6 +22,7 @@ use super::plan::node::Outcome;
 use super::plan::status::Status;
 use super::plan::{Goal, Plan};
 use super::store::lock::Lock;
+use super::store::trash::Trash;
 use crate::formats::events::Transfer;
 
 /// What a build may use. These win over the project's settings.
@@ -55,6 +56,7 @@ struct Context<'a> {
     plan: &'a Plan<'a>,
     lock: &'a Lock<'a>,
     guard: guard::Guard,
+    trash: Trash,
     observer: &'a dyn Observer,
     stop: &'a AtomicBool,
 }
@@ -62,8 +64,7 @@ struct Context<'a> {
 impl<'a> Build<'a> {
     /// Checks the configuration and the goal, and finds out what is stale.
     pub fn plan(lock: &'a Lock<'a>, goal: &Goal) -> Result<Self> {
-        let plan = Plan::new(lock.project, goal)?;
-        plan.advance();
+        let plan = Plan::advanced(lock.project, goal, |_| {})?;
         let checked = plan
             .check_configuration()
             .and_then(|()| plan.check_waiting());
@@ -93,14 +94,18 @@ impl<'a> Build<'a> {
             .or(settings.memory.map(|size| size.0))
             .unwrap_or_else(machine::memory);
         lock.changing(|| {
-            let context = Context {
-                plan,
-                lock,
-                guard: guard::Guard::post(lock)?,
-                observer,
-                stop,
-            };
-            scheduler::run(&context, queue::Queue::new(jobs, memory), limits.fail_fast);
+            let guard = guard::Guard::post(lock)?;
+            Trash::during(&lock.project.disk, |trash| {
+                let context = Context {
+                    plan,
+                    lock,
+                    guard,
+                    trash,
+                    observer,
+                    stop,
+                };
+                scheduler::run(&context, queue::Queue::new(jobs, memory), limits.fail_fast);
+            });
             Ok(())
         })?;
         plan.nodes()

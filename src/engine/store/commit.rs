@@ -12,6 +12,7 @@ use super::made::Made;
 use super::outputs::Outputs;
 use super::seen::Seen;
 use super::stamp::Stamp;
+use super::trash::Trash;
 use crate::engine::config::Project;
 use crate::engine::error::{Attempted, Error, Result};
 
@@ -22,7 +23,7 @@ const STAGED_STAMP: &str = ".mimport-stamp-";
 /// Beyond this many files, one sync of the file system is cheaper than one of each.
 const MAX_SINGLE_SYNCS: usize = 64;
 
-/// A folder that a node writes into. Dropping it deletes whatever is then under its name.
+/// A folder that a node writes into. Dropped without a commit, it is deleted.
 pub struct Staging<'a> {
     disk: &'a Disk,
     pub folder: String,
@@ -49,7 +50,7 @@ impl<'a> Staging<'a> {
         })
     }
 
-    pub fn commit(self, made: &Made, stamp: &Stamp) -> Result<Seen> {
+    pub fn commit(mut self, made: &Made, stamp: &Stamp, trash: &Trash) -> Result<Seen> {
         let Self { disk, dest, .. } = self;
         let inode = disk
             .stat(&self.folder)?
@@ -68,7 +69,16 @@ impl<'a> Staging<'a> {
         });
         swapped.inspect_err(|_| _ = disk.remove(&staged))?;
         crash_point("after-swap");
+        let old = std::mem::take(&mut self.folder);
+        // The old stamp goes with the old outputs, if there are any.
+        let has_old = disk.exists(&old);
+        if has_old && !disk.absolute(&old).is_symlink() {
+            let _ = disk.rename(&layout::stamp_of(dest), &layout::join(&old, TEMPORARY));
+        }
         let seen = place_stamp(disk, &staged, dest);
+        if has_old {
+            trash.throw(old);
+        }
         crash_point("after-stamp");
         seen
     }
@@ -76,8 +86,9 @@ impl<'a> Staging<'a> {
 
 impl Drop for Staging<'_> {
     fn drop(&mut self) {
-        // What cannot be deleted wastes space, but no build reads it.
-        let _ = self.disk.remove(&self.folder);
+        if !self.folder.is_empty() {
+            let _ = self.disk.remove(&self.folder);
+        }
     }
 }
 

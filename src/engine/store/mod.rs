@@ -14,3 +14,4 @@ pub mod outputs;
 pub mod seen;
 pub mod stamp;
 pub mod trail;
+pub mod trash;
