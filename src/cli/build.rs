@@ -193,7 +193,7 @@ impl Round<'_> {
             build.check_goal()
         };
         let published = (args.publish && !was_interrupted && goal_met.is_ok())
-            .then(|| publish::publish(lock, global));
+            .then(|| publish::publish(lock, false, global));
         if global.json {
             let published = published
                 .as_ref()
@@ -208,7 +208,11 @@ impl Round<'_> {
             );
         }
         match &mut self.lookout {
-            Some(lookout) => lookout.due = plan.next_due(),
+            Some(lookout) => {
+                lookout.due = plan
+                    .next_due()
+                    .map(|(time, node)| (time, format!("refresh of {node}")))
+            }
             // The process is about to end, and freeing a large graph node by node takes a while.
             None => std::mem::forget(build),
         }
@@ -216,7 +220,11 @@ impl Round<'_> {
             return Ok(INTERRUPTED);
         }
         goal_met?;
-        published.transpose()?;
+        match published {
+            // That is no further trouble, and `watch` must not take it for one to retry.
+            Some(Err(refusal)) if has_failed => _ = super::report(&refusal),
+            other => _ = other.transpose()?,
+        }
         Ok(if has_failed || !are_deliveries_fine {
             FAILURE
         } else {

@@ -65,7 +65,7 @@ enum Command {
     /// List past builds
     Runs(runs::Args),
     /// Switch the published symlink to the built nodes
-    Publish,
+    Publish(publish::Args),
     /// Switch the published symlink back
     Rollback,
     /// Ask built data a question
@@ -90,8 +90,8 @@ fn run(command: Command, global: &Global) -> Result<u8> {
         Command::Plan(args) => return plan::run(args, global),
         Command::Watch(args) => return watch::run(args, global),
         Command::Runs(args) => runs::run(args, global)?,
-        Command::Publish => publish::run(publish::publish, global)?,
-        Command::Rollback => publish::run(publish::rollback, global)?,
+        Command::Publish(args) => publish::run(args, global)?,
+        Command::Rollback => publish::rollback(global)?,
         Command::Clean(args) => clean::run(args, global)?,
         Command::Accept(args) => accept::run(args, global)?,
         Command::Init(args) => init::run(args, global)?,

@@ -7,21 +7,35 @@ use super::{Global, global};
 use crate::engine::Lock;
 use crate::ops::publish::{self as ops, Action, Published};
 
-pub fn publish(lock: &Lock, global: &Global) -> Result<Published> {
-    ops::publish(lock).inspect(|published| tell(published, global))
+#[derive(clap::Args)]
+pub struct Args {
+    /// Publish even the content that a rollback rejected
+    #[arg(long)]
+    force: bool,
 }
 
-pub fn rollback(lock: &Lock, global: &Global) -> Result<Published> {
-    ops::rollback(lock).inspect(|published| tell(published, global))
+pub fn publish(lock: &Lock, force: bool, global: &Global) -> Result<Published> {
+    ops::publish(lock, force).inspect(|published| tell(published, global))
 }
 
-/// One of the two above as a command of its own.
-pub fn run(switch: fn(&Lock, &Global) -> Result<Published>, global: &Global) -> Result<()> {
+pub fn run(args: Args, global: &Global) -> Result<()> {
     let project = global.project()?;
     project.publishing()?;
-    let published = switch(&global::lock(&project)?, global)?;
+    print(
+        &publish(&global::lock(&project)?, args.force, global)?,
+        global,
+    )
+}
+
+pub fn rollback(global: &Global) -> Result<()> {
+    let published = ops::rollback(&global.project()?)?;
+    tell(&published, global);
+    print(&published, global)
+}
+
+fn print(published: &Published, global: &Global) -> Result<()> {
     if global.json {
-        output::print_json(&published)?;
+        output::print_json(published)?;
     }
     Ok(())
 }
@@ -43,7 +57,7 @@ fn tell(
             format!("nothing to publish: generation {number} at {to} has this content")
         }
         Action::Held => format!(
-            "nothing to publish: this content was rolled back, so {to} stays at generation {number}"
+            "nothing to publish: this content was rolled back, so {to} stays at generation {number}; `mimport publish --force` overrules that"
         ),
         Action::RolledBack => format!("rolled {to} back to generation {number}"),
     });

@@ -74,10 +74,14 @@ pub fn print(plan: &Plan, global: &Global, elapsed: Duration, was_interrupted: b
     for (number, (status, failure)) in failures.iter().enumerate() {
         output::tell(describe(*status, failure, number < FULL_FAILURES));
     }
-    let excesses: BTreeMap<&str, _> = failures
+    let mut excesses = BTreeMap::new();
+    for (rule, excess) in failures
         .iter()
         .filter_map(|(status, failure)| Some((status.rule, failure.excess?)))
-        .collect();
+    {
+        let worst = excesses.entry(rule).or_insert(excess);
+        *worst = excess.max(*worst);
+    }
     for (rule, (count, budget)) in excesses {
         output::complain(format_args!(
             "{count} of `{rule}` failed, and `tolerate` allows {budget}"

@@ -5,16 +5,20 @@ use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
+use jiff::Timestamp;
 use signal_hook::consts::SIGINT;
 
 use super::build::{self, Round};
 use super::output::Plain;
-use super::{Global, INTERRUPTED};
+use super::{Global, INTERRUPTED, MISUSE};
 use crate::engine::{Error, Project, Setup};
 use crate::ops::watch::Lookout;
 
 /// After this many builds in a row that were outdated as they ended, the next waits a while.
 const RESTLESS_BUILDS: u32 = 3;
+
+const POLLS_PER_RETRY: u32 = 12;
+const LONGEST_PAUSE: Duration = Duration::from_secs(900);
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -57,6 +61,17 @@ pub fn run(Args { build: args, poll }: Args, global: &Global) -> Result<u8> {
                 }
                 .run(&project, trigger)
             });
+        // A full disk or a failed reload may pass without any input changing.
+        if result
+            .as_ref()
+            .is_err_and(|error| super::exit_code(error) != MISUSE)
+        {
+            let retry = (
+                Timestamp::now() + poll.saturating_mul(POLLS_PER_RETRY).min(LONGEST_PAUSE),
+                "retry".to_owned(),
+            );
+            lookout.due = lookout.due.into_iter().chain([retry]).min();
+        }
         if result.unwrap_or_else(|error| super::report(&error)) == INTERRUPTED {
             return Ok(if was_ctrl_c.load(SeqCst) {
                 INTERRUPTED

@@ -5,7 +5,7 @@
 //! current.generations/000007/NODE/...    read-only copies
 //! current.generations/000007.json        their fingerprints, and the generation before
 //! current.generations/held               the generation that a rollback rejected
-//! current.generations/unannounced        `run` has not yet succeeded for the link as it is
+//! current.generations/unannounced        until `run` succeeds, the generation that is still being served
 //! ```
 
 use std::collections::BTreeMap;
@@ -64,8 +64,8 @@ struct Shelf<'a> {
     _lock: File,
 }
 
-/// Refuses a set of nodes in which one is stale or failed.
-pub fn publish(lock: &Lock) -> Result<Published> {
+/// Refuses a set of nodes in which one is stale or failed. `force` overrules a rollback.
+pub fn publish(lock: &Lock, force: bool) -> Result<Published> {
     let project = lock.project();
     let settings = project.publishing()?;
     let files = Plan::built_files(project, &settings.nodes)?;
@@ -83,7 +83,7 @@ pub fn publish(lock: &Lock) -> Result<Published> {
     if has_this_content(current) {
         return shelf.announce(Action::Unchanged);
     }
-    if has_this_content(durable::read_json(&shelf.folder.join(HELD))?) {
+    if !force && has_this_content(durable::read_json(&shelf.folder.join(HELD))?) {
         return shelf.announce(Action::Held);
     }
     let number = shelf.numbers()?.last().map_or(1, |last| last + 1);
@@ -97,14 +97,13 @@ pub fn publish(lock: &Lock) -> Result<Published> {
     durable::write_json(&shelf.record(number), &generation)?;
     shelf.switch(number)?;
     durable::remove(&shelf.folder.join(HELD))?;
-    let published = shelf.announce(Action::Published)?;
-    shelf.prune()?;
-    Ok(published)
+    shelf.announce(Action::Published)
 }
 
-/// Switches back to the generation that was current before this one.
-pub fn rollback(lock: &Lock) -> Result<Published> {
-    let shelf = Shelf::open(lock.project(), lock.project().publishing()?)?;
+/// Switches back to the generation that was current before this one. It reads no node, so it need
+/// not wait for a running build.
+pub fn rollback(project: &Project) -> Result<Published> {
+    let shelf = Shelf::open(project, project.publishing()?)?;
     let current = shelf.current();
     let previous = shelf
         .read(current)
@@ -211,7 +210,9 @@ impl<'a> Shelf<'a> {
 
     fn switch(&self, number: u32) -> Result<()> {
         let to = &self.settings.to;
-        durable::write(&self.folder.join(UNANNOUNCED), b"")?;
+        if !durable::exists(&self.folder.join(UNANNOUNCED)) {
+            durable::write_json(&self.folder.join(UNANNOUNCED), &self.current())?;
+        }
         let (link, files) = (durable::temporary(to), self.files(number));
         let target = files.strip_prefix(to.parent().unwrap_or(Path::new("")))?;
         let switched = durable::remove(&link)
@@ -228,13 +229,16 @@ impl<'a> Shelf<'a> {
         let mut output = String::new();
         if durable::exists(&mark) {
             let ran = self.project.run_after_publishing();
+            if ran.is_ok() {
+                durable::remove(&mark)?;
+            }
+            self.prune()?;
             output = ran.with_context(|| {
                 format!(
                     "{} is switched, but `run` failed; the next publish tries it again",
                     to.display()
                 )
             })?;
-            durable::remove(&mark)?;
         }
         Ok(Published {
             action,
@@ -244,11 +248,21 @@ impl<'a> Shelf<'a> {
         })
     }
 
-    /// Keeps the current generation and those that rollbacks would reach, up to `keep` in all.
+    /// Keeps the current generation and those that rollbacks would reach, up to `keep` in all, and
+    /// the marked ones.
     fn prune(&self) -> Result<()> {
         let chain =
             std::iter::successors(self.current(), |&number| self.read(Some(number))?.previous);
-        let kept: Vec<u32> = chain.take(self.settings.keep as usize).collect();
+        let marked = [UNANNOUNCED, HELD].map(|mark| {
+            durable::read_json::<Option<u32>>(&self.folder.join(mark))
+                .ok()
+                .flatten()
+                .flatten()
+        });
+        let kept: Vec<u32> = chain
+            .take(self.settings.keep as usize)
+            .chain(marked.into_iter().flatten())
+            .collect();
         let trash = self.folder.join(".old");
         for number in self
             .numbers()?

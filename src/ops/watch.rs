@@ -33,7 +33,7 @@ pub struct Lookout {
     pub inboxes: Vec<Inbox>,
     /// The inputs whose inbox could not be emptied. They are tried again only after a pause.
     pub jammed: Vec<String>,
-    /// When a node expires next, and which.
+    /// When to build again in any case, and why.
     pub due: Option<(Timestamp, String)>,
 }
 
@@ -68,10 +68,10 @@ impl Lookout {
                 next_sweep = Instant::now() + poll.max(start.elapsed() * POLLING_SHARE);
             }
             let mut patience = poll;
-            if let Some((time, node)) = &self.due {
+            if let Some((time, trigger)) = &self.due {
                 match Duration::try_from(time.duration_since(Timestamp::now())) {
                     Ok(left) => patience = patience.min(left),
-                    Err(_) => return format!("refresh of {node}"),
+                    Err(_) => return trigger.clone(),
                 }
             }
             let paths = gather(&woken, patience);

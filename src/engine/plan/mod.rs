@@ -225,9 +225,11 @@ impl<'p> Plan<'p> {
         Ok(match self.judge(&description, parent, is_decided)? {
             Verdict::Fresh(record) => is_decided.then_some(Outcome::Fresh(record)),
             Verdict::Stale(_)
-                if let Some(streak) = self
-                    .streak(node)
-                    .filter(|streak| self.is_as_built && streak.is_tolerated) =>
+                if let Some(streak) = self.streak(node).filter(|streak| {
+                    self.is_as_built
+                        && streak.is_tolerated
+                        && streak.key.is_none_or(|key| key == description.key())
+                }) =>
             {
                 Some(self.tolerate(node, Error::failure(&streak.error).into()))
             }

@@ -145,6 +145,8 @@ pub struct Failure {
     pub log: Option<String>,
     /// How many items of its rule failed and how many may, if that is why it is not tolerated.
     pub excess: Option<(usize, usize)>,
+    /// The key of the description that was tried.
+    pub(crate) key: Option<Hash>,
 }
 
 /// A node with all that surrounds it.
@@ -220,6 +222,7 @@ impl From<Error> for Failure {
             output: String::new(),
             log: None,
             excess: None,
+            key: None,
         }
     }
 }

@@ -91,6 +91,7 @@ impl Plan<'_> {
                 since,
                 error: failure.error.to_string(),
                 is_tolerated,
+                key: failure.key,
             };
             let current = match node.node.outcome.get() {
                 _ if node.node.is(Flag::Kept) || self.is_cut_off(node) => earlier.cloned(),
@@ -131,6 +132,7 @@ impl Plan<'_> {
             let streak = plan
                 .failing
                 .get(&status.to_string())
+                .filter(|streak| !streak.is_tolerated)
                 .filter(|_| status.state() == "stale");
             match (status.state(), streak) {
                 (_, Some(streak)) => Some(format!("{status} failed: {}", streak.error)),
@@ -155,6 +157,15 @@ impl Plan<'_> {
                     .take(LISTED_NODES)
                     .map(|status| format!("{status} is not built")),
             );
+        }
+        for &rule in &project.order {
+            let named = || plan.nodes_of(rule).filter(|node| node.node.is(Flag::Named));
+            if problems.is_empty()
+                && named().next().is_some()
+                && named().all(|node| node.node.built().is_none())
+            {
+                problems.push(format!("all of `{}` is left out", project.rules[rule].name));
+            }
         }
         if !problems.is_empty() {
             return Err(

@@ -166,6 +166,7 @@ fn build_until_settled(context: &Context, node: NodeRef, turn: Turn) -> Result<O
             output,
             log: has_log.then_some(log),
             excess: None,
+            key: Some(description.key()),
         };
         return Ok(Outcome::Failed(Box::new(failure)));
     }

@@ -4,7 +4,7 @@
 use std::collections::BTreeMap;
 
 use crate::engine::plan::Plan;
-use crate::engine::plan::node::{Failure, NodeId, NodeRef, Outcome};
+use crate::engine::plan::node::{Failure, Flag, NodeId, NodeRef, Outcome};
 
 #[derive(Default)]
 pub struct Budgets(BTreeMap<u32, Account>);
@@ -14,16 +14,33 @@ struct Account {
     held: BTreeMap<u32, Failure>,
     /// How many of the rule's items have failed in this build.
     failures: usize,
+    is_overdrawn: bool,
     /// The items before this one have all ended or are held.
     checked_up_to: usize,
 }
 
 impl Budgets {
     /// The outcome, unless it is a failure that may yet be tolerated.
-    pub fn hold(&mut self, node: NodeRef, outcome: Outcome) -> Option<Outcome> {
+    pub fn hold(&mut self, plan: &Plan, node: NodeRef, outcome: Outcome) -> Option<Outcome> {
         match outcome {
             Outcome::Failed(failure) if node.spec().tolerate.is_some() => {
-                let account = self.0.entry(node.id.rule).or_default();
+                // Those that were failing before and are not tried now still count.
+                let is_untried =
+                    |other: &NodeRef| !other.node.is(Flag::Wanted) && plan.streak(*other).is_some();
+                let untried = || {
+                    plan.nodes_of(node.id.rule as usize)
+                        .filter(is_untried)
+                        .count()
+                };
+                let account = self.0.entry(node.id.rule).or_insert_with(|| Account {
+                    failures: untried(),
+                    ..Account::default()
+                });
+                account.is_overdrawn |= node
+                    .spec()
+                    .tolerate
+                    .as_ref()
+                    .is_some_and(|it| account.failures >= it.budget(node.group.nodes.len()));
                 account.held.insert(node.id.item, *failure);
                 account.failures += 1;
                 None
@@ -48,7 +65,7 @@ impl Budgets {
             account.checked_up_to = (account.checked_up_to..nodes.len())
                 .find(|&item| is_open(item))
                 .unwrap_or(nodes.len());
-            if account.checked_up_to < nodes.len() && !is_over {
+            if account.checked_up_to < nodes.len() && !is_over && !account.is_overdrawn {
                 continue;
             }
             for (item, mut failure) in std::mem::take(&mut account.held) {

@@ -172,7 +172,7 @@ impl Scheduler<'_> {
         let mut decided = Vec::from_iter(
             state
                 .budgets
-                .hold(node, outcome)
+                .hold(self.context.plan, node, outcome)
                 .map(|outcome| (node, outcome)),
         );
         loop {

@@ -6,6 +6,7 @@ use std::fs;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
+use super::fingerprint::Hash;
 use crate::engine::config::Project;
 use crate::engine::error::{Attempted, Result};
 
@@ -19,6 +20,8 @@ pub struct Streak {
     pub since: Timestamp,
     pub error: String,
     pub is_tolerated: bool,
+    /// The key of the description that was last tried.
+    pub key: Option<Hash>,
 }
 
 pub fn load(project: &Project) -> Failing {

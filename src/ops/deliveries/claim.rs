@@ -9,7 +9,7 @@ use std::io::{self, ErrorKind};
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, anyhow};
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use walkdir::WalkDir;
@@ -26,6 +26,7 @@ pub struct Claim {
     pub time: Timestamp,
     pub parts: Vec<Part>,
     ready_files: Vec<Claimed>,
+    pub is_carried_out: bool,
 }
 
 /// One sender's folder, or the top of the inbox.
@@ -53,33 +54,34 @@ fn identity(found: &Metadata) -> [i64; 4] {
 }
 
 impl Claim {
-    pub fn of(inbox: &Path, event: Event) -> Result<Self> {
+    pub fn of(inbox: &Path, event: Event) -> Self {
         let mut labels: Vec<&Option<String>> =
             event.files.iter().map(|ready| &ready.label).collect();
         labels.dedup();
         let part = |label: &Option<String>| {
-            let (files, fault) = match label {
-                None if event.fault.is_some() => (Vec::new(), None),
-                None => (below(inbox, top_level(inbox)?)?, None),
-                Some(label) if label.starts_with('.') => (Vec::new(), None),
+            let files = match label {
+                None if event.fault.is_some() => Ok(Vec::new()),
+                None => top_level(inbox).and_then(|starts| below(inbox, starts)),
+                Some(label) if label.starts_with('.') => Ok(Vec::new()),
                 Some(label)
                     if inbox
                         .join(label)
                         .symlink_metadata()
                         .is_ok_and(|found| found.is_dir()) =>
                 {
-                    (below(&inbox.join(label), vec![PathBuf::new()])?, None)
+                    below(&inbox.join(label), vec![PathBuf::new()])
                 }
-                Some(label) => (
-                    Vec::new(),
-                    Some(format!("there is no folder `{label}` in the inbox")),
-                ),
+                Some(label) => Err(anyhow!("there is no folder `{label}` in the inbox")),
             };
-            Ok(Part {
+            let fault = event
+                .fault
+                .clone()
+                .or(files.as_ref().err().map(ToString::to_string));
+            Part {
                 label: label.clone(),
-                fault: event.fault.clone().or(fault),
-                files,
-            })
+                fault,
+                files: files.unwrap_or_default(),
+            }
         };
         let ready = |ready: &ReadyFile| {
             Some(Claimed {
@@ -87,25 +89,40 @@ impl Claim {
                 path: (&ready.file).into(),
             })
         };
-        Ok(Self {
+        Self {
             format: FORMAT,
             time: Timestamp::now(),
-            parts: labels.into_iter().map(part).collect::<Result<_>>()?,
+            parts: labels.into_iter().map(part).collect(),
             ready_files: event.files.iter().filter_map(ready).collect(),
             event: event.name,
-        })
+            is_carried_out: false,
+        }
     }
 
-    /// Moves the files of part `n` into `folder(n)`, and deletes the ready files.
-    pub fn carry_out(&self, inbox: &Path, folder: impl Fn(usize) -> PathBuf) -> Result<()> {
-        for (number, part) in self.parts.iter().enumerate() {
+    /// Moves the files of part `n` into `folder(n)`, and deletes the ready files. A file that
+    /// cannot be had stays in the inbox, and is a fault of its part.
+    pub fn carry_out(&mut self, inbox: &Path, folder: impl Fn(usize) -> PathBuf) -> Result<()> {
+        for (number, part) in self.parts.iter_mut().enumerate() {
             let origin = inbox.join(part.label.as_deref().unwrap_or_default());
             let target = folder(number);
             fs::create_dir_all(&target)?;
             for file in &part.files {
                 let from = origin.join(&file.path);
-                file.take(&from, &target.join(&file.path))
-                    .with_context(|| format!("cannot take {}", from.display()))?;
+                let fault = match file.take(&from, &target.join(&file.path)) {
+                    Ok(true) => None,
+                    Ok(false) => Some("changed or went after the ready file came"),
+                    Err(cause) if cause.kind() == ErrorKind::PermissionDenied => Some(
+                        "stays in the inbox: mimport needs to read it, and to write to its folder",
+                    ),
+                    Err(cause) => {
+                        return Err(cause)
+                            .with_context(|| format!("cannot take {}", from.display()));
+                    }
+                };
+                part.fault = part
+                    .fault
+                    .take()
+                    .or(fault.map(|fault| format!("{} {fault}", file.path.display())));
                 let emptied = from
                     .ancestors()
                     .skip(1)
@@ -120,6 +137,7 @@ impl Claim {
                 let _ = fs::remove_dir(origin);
             }
         }
+        self.is_carried_out = true;
         self.ready_files.iter().try_for_each(|file| {
             let path = inbox.join(&file.path);
             if file.is_at(&path) {
@@ -137,19 +155,19 @@ impl Claimed {
             .is_ok_and(|found| identity(&found) == self.identity)
     }
 
-    fn take(&self, from: &Path, to: &Path) -> io::Result<()> {
-        if !durable::exists(to) && durable::exists(from) {
+    /// Whether it is at `to` now.
+    fn take(&self, from: &Path, to: &Path) -> io::Result<bool> {
+        if !self.is_at(from) {
+            return Ok(durable::exists(to));
+        }
+        if !durable::exists(to) {
             durable::create_parent(to)?;
             match fs::rename(from, to) {
                 Err(cause) if cause.kind() == ErrorKind::CrossesDevices => copy(from, to)?,
-                moved => return moved,
+                moved => return moved.map(|()| true),
             }
         }
-        if self.is_at(from) {
-            fs::remove_file(from)
-        } else {
-            Ok(())
-        }
+        fs::remove_file(from).map(|()| true)
     }
 }
 

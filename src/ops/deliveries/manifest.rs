@@ -14,7 +14,7 @@ const ENDING: &str = "-manifest.xml";
 const ANSWER_ENDING: &str = "-manifest-ack.xml";
 const MAX_BYTES: u64 = 256 << 20;
 
-#[derive(Deserialize)]
+#[derive(Default, Deserialize)]
 pub struct Manifest {
     #[serde(rename = "@datasetId")]
     pub dataset: i64,

@@ -86,10 +86,21 @@ pub fn receive(_lock: &Lock, inbox: &Inbox, receipts: &mut Vec<Receipt>) -> Resu
         return Ok(());
     }
     store.finish_pending(receipts)?;
-    for event in ready::due(&durable::names(&inbox.folder)?) {
+    let mut events = ready::due(&durable::names(&inbox.folder)?);
+    // Where two events bring the same file, the one that became complete later wins.
+    let written = |file: &ready::ReadyFile| {
+        inbox
+            .folder
+            .join(&file.file)
+            .symlink_metadata()
+            .and_then(|found| found.modified())
+            .ok()
+    };
+    events.sort_by_cached_key(|event| event.files.iter().map(written).max());
+    for event in events {
         durable::write_json(
             &store.pending("claim.json"),
-            &Claim::of(&inbox.folder, event)?,
+            &Claim::of(&inbox.folder, event),
         )?;
         store.finish_pending(receipts)?;
     }
@@ -135,10 +146,10 @@ impl<'a> Store<'a> {
     }
 
     fn finish_pending(&self, receipts: &mut Vec<Receipt>) -> Result<()> {
-        if let Some(claim) = durable::read_json::<Claim>(&self.pending("claim.json"))? {
-            if !self.pending("taken").exists() {
+        if let Some(mut claim) = durable::read_json::<Claim>(&self.pending("claim.json"))? {
+            if !claim.is_carried_out {
                 claim.carry_out(&self.inbox.folder, |part| self.pending(&part.to_string()))?;
-                durable::write(&self.pending("taken"), b"")?;
+                durable::write_json(&self.pending("claim.json"), &claim)?;
             }
             for part in 0..claim.parts.len() {
                 let receipt = self.decide(&claim, part)?;

@@ -36,9 +36,10 @@ pub fn judge(store: &Store, folder: &Path, receipt: &mut Receipt) -> Option<Stri
         .map_err(|cause| faults.push(format!("{cause:#}")))
         .ok()
         .flatten();
+    receipt.manifest = manifests.first().cloned();
     let mut measured = Vec::new();
     if let Some(manifest) = &manifest {
-        (receipt.manifest, receipt.dataset) = (manifests.first().cloned(), Some(manifest.dataset));
+        receipt.dataset = Some(manifest.dataset);
         measured = compare(store, folder, manifest, &names, &mut faults);
     }
     let files = names.into_par_iter().map(|path| {
@@ -61,7 +62,12 @@ pub fn judge(store: &Store, folder: &Path, receipt: &mut Receipt) -> Option<Stri
         faults.extend((more > 0).then(|| format!("and {more} more faults")));
         receipt.refusal = Some(faults.join("; "));
     }
-    manifest.map(|manifest| manifest.answer(&measured, faults.is_empty()))
+    // One that cannot be read is answered too, or an earlier answer would pass for its own.
+    manifests.first().map(|_| {
+        manifest
+            .unwrap_or_default()
+            .answer(&measured, faults.is_empty())
+    })
 }
 
 /// The sorted files, with each link to another of them replaced by a copy, and the first fault.

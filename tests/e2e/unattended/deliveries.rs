@@ -209,7 +209,7 @@ fn a_bad_delivery_is_set_aside_whole_and_stops_nothing_else() {
             .remove("bad.x-manifest-ack.xml")
             .map(String::from_utf8);
         assert!(
-            answer.is_none_or(|answer| answer.unwrap().contains(r#"transferStatus="invalid">"#))
+            answer.is_some_and(|answer| answer.unwrap().contains(r#"transferStatus="invalid">"#))
         );
 
         send(&space, "bad", 2, &[("a/1.txt", "1\n")]);
@@ -293,4 +293,38 @@ fn kill_9_loses_no_file_and_takes_none_twice() {
 #[cfg(target_os = "linux")]
 fn nor_does_it_with_the_inbox_on_another_file_system() {
     survives_kills(&Space::within("/dev/shm"));
+}
+
+#[test]
+fn the_event_that_became_complete_later_wins() {
+    let space = example("deliveries");
+    for (day, age) in [("thu", 60), ("fri", 0)] {
+        let ready = format!("inbox/{day}.READY.{day}.1");
+        space
+            .write(&format!("inbox/{day}/x"), day)
+            .write(&ready, "");
+        let time = std::time::SystemTime::now() - std::time::Duration::from_secs(age);
+        std::fs::File::open(space.path(&ready))
+            .unwrap()
+            .set_modified(time)
+            .unwrap();
+    }
+    space.build(&[]);
+    assert_eq!(space.read("received/readings/x"), "fri");
+}
+
+#[test]
+fn a_file_that_changed_during_an_interrupted_receipt_is_not_taken() {
+    let space = example("deliveries");
+    space.write("inbox/p/x", "half");
+    let claim = serde_json::json!({
+      "format": 1, "event": "e", "time": "2030-01-01T00:00:00Z", "ready_files": [], "is_carried_out": false,
+      "parts": [{"label": "p", "fault": null, "files": [{"path": {"Unix": b"x"}, "identity": [1, 5, 0, 0]}]}],
+    });
+    space.write(
+        "received/.records/readings/pending/claim.json",
+        claim.to_string(),
+    );
+    space.run(&["build"]).exits(1).says("x changed or went");
+    assert!(space.exists("inbox/p/x") && !space.exists("received/readings/x"));
 }

@@ -144,3 +144,44 @@ fn a_node_that_is_no_item_cannot_be_left_out() {
         ["r"]
     );
 }
+
+#[test]
+fn neither_building_items_one_by_one_nor_fail_fast_bypasses_the_budget() {
+    let space = tolerant();
+    ["a", "b", "c", "d"]
+        .iter()
+        .for_each(|item| _ = space.write(&format!("in/{item}"), "broken"));
+    assert_eq!(
+        space
+            .run(&["build", "--json", "-j1", "--fail-fast"])
+            .exits(1)
+            .nodes("failed")
+            .len(),
+        3
+    );
+    space
+        .run(&["build", "get/d"])
+        .exits(1)
+        .says("4 of `get` failed");
+}
+
+#[test]
+fn publish_takes_neither_an_untried_repair_nor_a_rule_of_which_nothing_is_left() {
+    let space = tolerant();
+    space
+        .write(
+            "import.toml",
+            space.read("import.toml") + "publish = { to = 'p', nodes = 'get/a' }",
+        )
+        .build(&[]);
+    space.write("in/a", "broken").build(&["--publish"]);
+    space
+        .run(&["publish", "--set", "rules.get.tolerate.age=1ms"])
+        .exits(1)
+        .says("all of `get` is left out");
+    space
+        .write("in/a", "repaired")
+        .run(&["publish"])
+        .exits(1)
+        .says("get/a is stale");
+}

@@ -73,7 +73,8 @@ fn a_rollback_holds_until_the_content_changes() {
     );
     space.write("version", "3\n").build(&["--publish"]);
     action(&space, "rollback");
-    assert_eq!(space.read("reloads"), "1\n2\n1\n3\n1\n");
+    space.run(&["publish", "--force"]).success();
+    assert_eq!(space.read("reloads"), "1\n2\n1\n3\n1\n3\n");
 }
 
 #[test]
@@ -103,6 +104,18 @@ fn a_reload_that_failed_is_tried_again_and_a_real_folder_is_never_replaced() {
         .says("`run` failed");
     assert_eq!(action(space.remove("stuck"), "publish"), "unchanged");
     assert_eq!(space.read("reloads"), "1\n");
+    for version in 2..6 {
+        space
+            .write("stuck", "")
+            .write("version", version.to_string())
+            .run(&["build", "--publish"])
+            .exits(1);
+    }
+    assert_eq!(
+        [1, 2, 3, 4, 5]
+            .map(|number| space.exists(&format!("srv/current.generations/00000{number}"))),
+        [true, false, false, true, true]
+    );
     space
         .write("mine/f", "")
         .run(&["publish", "--set", "publish.to=mine"])

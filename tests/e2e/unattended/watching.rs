@@ -153,3 +153,13 @@ fn the_history_is_bounded() {
         ["r", "command"]
     );
 }
+
+#[test]
+fn a_reload_that_failed_is_tried_again() {
+    let space = Space::with_config(
+        "rules.r.run = 'true'\npublish = { to = 'p', nodes = 'r', run = 'cp log/up log/reloaded' }",
+    );
+    let watch = Watch::start(&space, "20ms", &["--publish"]);
+    space.write("log/up", "yes");
+    watch.sees("log/reloaded", "yes");
+}
