@@ -11,7 +11,7 @@ pub struct Feed;
 
 impl Definition for Feed {
     const NAME: &str = "feed";
-    const VERSION: u32 = 2;
+    const VERSION: u32 = 3;
     const ABOUT: &str = "Load, check and filter one GTFS or HRD timetable";
     const INPUTS: &[&str] = &["timetable"];
     type Options = transit::Options;

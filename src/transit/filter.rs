@@ -1,6 +1,8 @@
 //! Cuts a timetable down to the days, area, agencies and route types that were asked for.
 
 use anyhow::{Result, bail};
+use foldhash::HashSet;
+use jiff::tz::TimeZone;
 
 use super::Options;
 use super::model::*;
@@ -9,7 +11,7 @@ use super::model::*;
 struct Selection {
     trips: Vec<bool>,
     stops: Vec<bool>,
-    /// The days of each service that stay, which may begin before the window.
+    /// The days of each service that stay, which may reach past the window.
     services: Vec<Option<Period>>,
 }
 
@@ -101,8 +103,63 @@ fn served_stops(feed: &Feed, trips: &[bool], keeps_on_demand: bool) -> Vec<bool>
     stays
 }
 
-/// Unselects the trips that do not run in the window. A trip that passes midnight brings earlier
-/// service days in.
+/// Tells which service days have departures on the calendar days of the window.
+struct Reach {
+    window: Period,
+    /// The Unix times at which the window begins on the first of the feed's clocks, and ends on the
+    /// last.
+    begins: Option<i64>,
+    ends: Option<i64>,
+    agency_zones: Vec<Option<TimeZone>>,
+}
+
+impl Reach {
+    fn of(feed: &Feed) -> Self {
+        let window = feed.info.window;
+        let of_agencies = feed.agencies.iter().map(|agency| agency.zone);
+        let of_stops = feed.stops.iter().map(|stop| stop.zone);
+        let names: HashSet<Text> = of_agencies.clone().chain(of_stops).collect();
+        let zone = |name: Text| time_zone(feed.text(name));
+        let zones: Vec<TimeZone> = names.into_iter().filter_map(zone).collect();
+        let midnights = |day: Day| {
+            let times = zones
+                .iter()
+                .map(move |it| it.to_timestamp(day.date().into()));
+            times.flatten().map(|time| time.as_second())
+        };
+        Self {
+            window,
+            begins: midnights(window.first).min(),
+            ends: midnights(window.last.plus(1)).max(),
+            agency_zones: of_agencies.map(zone).collect(),
+        }
+    }
+
+    /// The window, and the days beside it from which a trip reaches in: past midnight, at a stop in
+    /// another zone, or because a service day begins at 23:00 when the clocks go forward.
+    fn service_days(&self, feed: &Feed, trip: &Trip) -> Period {
+        let duration = feed.timing(trip).last().map_or(0, |last| last.departure);
+        let start = feed.starts(trip).min().unwrap_or(0);
+        let end = feed.starts(trip).max().unwrap_or(0) + duration;
+        let zone = self.agency_zones[feed.route(trip.route).agency as usize].as_ref();
+        let time = |day: Day, seconds: i32| Some(day.origin(zone?)? + i64::from(seconds));
+        let mut days = self.window;
+        days.first = days.first.plus(-(end / SECONDS_PER_DAY));
+        while let Some(begins) = self.begins
+            && time(days.first.plus(-1), end).is_some_and(|time| time >= begins)
+        {
+            days.first = days.first.plus(-1);
+        }
+        while let Some(ends) = self.ends
+            && time(days.last.plus(1), start).is_some_and(|time| time < ends)
+        {
+            days.last = days.last.plus(1);
+        }
+        days
+    }
+}
+
+/// Unselects the trips that do not run in the window, and gives the days that each service keeps.
 fn keep_window(feed: &Feed, trips: &mut [bool]) -> Vec<Option<Period>> {
     let window = feed.info.window;
     let runs_in = |service: u32, period: Period| {
@@ -114,10 +171,9 @@ fn keep_window(feed: &Feed, trips: &mut [bool]) -> Vec<Option<Period>> {
     for trip in feed.trips {
         services[trip.service as usize] = None;
     }
+    let reach = Reach::of(feed);
     for (trip, stays) in feed.trips.iter().zip(trips).filter(|(_, stays)| **stays) {
-        let duration = feed.timing(trip).last().map_or(0, |last| last.departure);
-        let end = feed.starts(trip).max().unwrap_or(0) + duration;
-        let needed = Period::new(window.first.plus(-(end / SECONDS_PER_DAY)), window.last);
+        let needed = reach.service_days(feed, trip);
         *stays = runs_in(trip.service, needed);
         if *stays {
             let period = &mut services[trip.service as usize];

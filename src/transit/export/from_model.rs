@@ -296,7 +296,9 @@ impl Writer<'_> {
 
 /// `feed_start_date` and `feed_end_date`: what the publisher vouches for, inside the window.
 pub fn vouched_days(info: &Info) -> [OrEmpty<Compact>; 2] {
-    let period = info.stated.overlap(info.window);
+    // Without dates, the export would vouch for days that its publisher does not.
+    let period = Some(info.stated.overlap(info.window)).filter(|both| !both.is_empty());
+    let period = period.unwrap_or(info.stated);
     let is_given = |day: &Day| ![Period::ALL.first, Period::ALL.last].contains(day);
     [period.first, period.last].map(|day| OrEmpty(Some(day).filter(is_given).map(Compact)))
 }

@@ -5,7 +5,7 @@ use std::io::{self, BufWriter, Write};
 
 use anyhow::Result;
 use encoding_rs::UTF_8;
-use foldhash::HashSet;
+use foldhash::{HashMap, HashSet};
 use serde_json::Value;
 use xxhash_rust::xxh3::xxh3_128;
 
@@ -27,6 +27,11 @@ use crate::transit::gtfs::transfers::TRANSFERS;
 use crate::transit::model::Feed;
 
 const LOCATIONS: &str = "locations.geojson";
+/// Rows of fare_rules.txt that agree in these are one rule, which asks for all their `contains_id`.
+const FARE_RULE: [&str; 4] = ["fare_id", "route_id", "origin_id", "destination_id"];
+
+/// The cells of [`FARE_RULE`]. A fare itself has only the first.
+type FareKey = [String; 4];
 
 struct Rewriter<'a> {
     files: Files<'a>,
@@ -135,6 +140,7 @@ impl Rewriter<'_> {
         }
         let lost_fares = match schema.file {
             "fare_attributes.txt" => self.fares_without_rules(),
+            "fare_rules.txt" => self.lost_fare_rules(),
             _ => HashSet::default(),
         };
         let left_out = files.with_table(file, expected, |table| {
@@ -156,7 +162,7 @@ impl Rewriter<'_> {
         mut table: AnyTable,
         size: u64,
         schema: &Schema,
-        lost_fares: &HashSet<String>,
+        lost_fares: &HashSet<FareKey>,
     ) -> Result<u64> {
         let known = loaded_columns(schema.file).unwrap_or_default();
         let walks = self.walks.take_if(|_| schema.file == TRANSFERS.file);
@@ -183,7 +189,11 @@ impl Rewriter<'_> {
         });
         let mut defines: Vec<_> = defines.collect();
         let mut fix = self.timetable.fix(schema.file, &header, &self.written);
-        let fare = header.position("fare_id");
+        let mut fare = FARE_RULE.map(|name| header.position(name));
+        if schema.file != "fare_rules.txt" {
+            fare[1..].fill(usize::MAX);
+        }
+        let is_lost = |draft: &Draft| lost_fares.contains(&fare.map(|at| draft.get(at).to_owned()));
         let rules = Rules::new(table.headers(), schema.checked, &self.written);
         let mut keys = Keys::new(schema, &header);
         let (mut edits, mut left_out) = (Edits::new(header.names.len()), 0);
@@ -191,7 +201,7 @@ impl Rewriter<'_> {
             let mut draft = edits.draft(row, header.source_width);
             let is_valid = rules.apply(&mut draft)
                 && fix(&mut draft)
-                && (lost_fares.is_empty() || !lost_fares.contains(draft.get(fare)));
+                && (lost_fares.is_empty() || !is_lost(&draft));
             left_out += u64::from(!is_valid);
             if is_valid && !keys.is_new(&draft) {
                 continue;
@@ -229,29 +239,38 @@ impl Rewriter<'_> {
         Ok(left_out)
     }
 
-    /// The fares whose rules all go. They must go too: a fare without rules holds everywhere.
-    fn fares_without_rules(&self) -> HashSet<String> {
+    /// Whether each rule stays. One that loses a row goes whole, or it would hold for fewer zones.
+    fn fare_rules(&self) -> HashMap<FareKey, bool> {
         let find = |mut table: AnyTable| {
-            let (fare, width) = (
-                table.column("fare_id").unwrap_or(usize::MAX),
-                table.headers().len(),
-            );
-            let rules = Rules::new(
-                table.headers(),
-                "route_id origin_id destination_id contains_id",
-                &self.written,
-            );
-            let mut edits = Edits::new(width);
-            let [mut lost, mut kept] = [HashSet::default(), HashSet::default()];
+            let key = FARE_RULE.map(|name| table.column(name).unwrap_or(usize::MAX));
+            let checked = "route_id origin_id destination_id contains_id";
+            let rules = Rules::new(table.headers(), checked, &self.written);
+            let width = table.headers().len();
+            let (mut edits, mut stays) = (Edits::new(width), HashMap::default());
             while let Some(row) = table.next_row()? {
-                let stays = rules.apply(&mut edits.draft(row, width));
-                if stays { &mut kept } else { &mut lost }.insert(row.get(fare).to_owned());
+                let key = key.map(|at| row.get(at).to_owned());
+                *stays.entry(key).or_insert(true) &= rules.apply(&mut edits.draft(row, width));
             }
-            Ok(&lost - &kept)
+            Ok(stays)
         };
         let file = self.files.archive.find("fare_rules.txt");
-        let lost = file.and_then(|file| self.files.with_table(file, &["fare_id"], find).ok());
-        lost.unwrap_or_default()
+        let stays = file.and_then(|file| self.files.with_table(file, &["fare_id"], find).ok());
+        stays.unwrap_or_default()
+    }
+
+    fn lost_fare_rules(&self) -> HashSet<FareKey> {
+        let rules = self.fare_rules().into_iter();
+        rules.filter(|(_, stays)| !stays).map(|it| it.0).collect()
+    }
+
+    /// The fares whose rules all go. They must go too: a fare without rules holds everywhere.
+    fn fares_without_rules(&self) -> HashSet<FareKey> {
+        let [mut lost, mut kept] = [HashSet::default(), HashSet::default()];
+        for (mut key, stays) in self.fare_rules() {
+            key[1..].fill(String::new());
+            if stays { &mut kept } else { &mut lost }.insert(key);
+        }
+        &lost - &kept
     }
 
     /// Copies a file that is not in the reference, less the rows that name something left out.

@@ -56,6 +56,7 @@ pub(super) fn load(source: &Source, feed: &mut Builder, report: &mut Report) -> 
     let read_small_tables = || {
         loader.read_agencies(source.options.timezone.as_deref())?;
         loader.read_stops()?;
+        loader.mark_grouped_stops();
         loader.read_routes()?;
         loader.read_feed_info()?;
         loader.read_calendars()

@@ -41,6 +41,7 @@ problems! {
     TOO_LONG "too-long" "the trip runs past 1,000 hours, and is dropped"
     BAD_FREQUENCY "bad-frequency" "no positive headway, or no end after its start; the row is dropped"
     NO_FREQUENCY "no-frequency" "all of the trip's frequencies are dropped, so it does not run"
+    LOST_START "lost-start" "the first stop, from which its frequencies count, is unknown; the trip is dropped"
     TINY_HEADWAY "tiny-headway" "a headway under 30 seconds"
     OVERLAP "overlapping-frequencies" "two frequencies of a trip overlap; both are kept"
     BAD_POINT "bad-point" "a shape point without valid position or number; it is dropped"

@@ -6,7 +6,7 @@
 
 use anyhow::{Result, ensure};
 use bytemuck::{Pod, Zeroable};
-use foldhash::HashSet;
+use foldhash::{HashMap, HashSet};
 
 use super::problems::*;
 use super::repair::{NO_TIME, TripRows};
@@ -67,6 +67,8 @@ pub(super) struct StopTimes {
     calls: Distinct<Call>,
     times: Distinct<Times>,
     on_demand_trips: HashSet<u32>,
+    /// For trips with frequencies, the lowest `stop_sequence` of a row with an unknown stop.
+    pub first_lost: HashMap<u32, u32>,
     pub served_stations: Vec<u32>,
 }
 
@@ -82,6 +84,7 @@ struct Parsed {
     times: Vec<Times>,
     headsigns: Ids,
     on_demand: Vec<(u32, Option<u32>)>,
+    lost: Vec<(u32, u32)>,
     served_stations: Vec<u32>,
 }
 
@@ -191,6 +194,9 @@ impl Parser<'_> {
             parsed.on_demand.push((trip, stop));
             return None;
         }
+        if stop.is_none() && self.trips.frequencies.contains_key(&trip) {
+            parsed.lost.push((trip, sequence));
+        }
         let stop = line.need(stop, UNKNOWN_STOP, stop_id)?;
         if !self.is_platform[stop as usize] {
             line.report(STATION_AS_STOP, stop_id);
@@ -258,6 +264,10 @@ impl StopTimes {
             if let Some(stop) = stop {
                 feed.stops[stop as usize].is_on_demand = 1;
             }
+        }
+        for (trip, sequence) in parsed.lost {
+            let first = self.first_lost.entry(trip).or_insert(sequence);
+            *first = sequence.min(*first);
         }
         parsed.served_stations.sort_unstable();
         parsed.served_stations.dedup();

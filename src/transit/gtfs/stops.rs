@@ -7,6 +7,7 @@ use super::problems::*;
 use super::sheet::{Layout, Line};
 use super::{Loader, values};
 use crate::transit::model::{Maybe, Position, Stop, Text};
+use crate::transit::report::Problems;
 
 pub const STOPS: Layout<9> = Layout {
     file: "stops.txt",
@@ -25,7 +26,26 @@ pub const STOPS: Layout<9> = Layout {
     required_columns: 1,
 };
 
+const GROUP_STOPS: Layout<1> = Layout {
+    file: "location_group_stops.txt",
+    is_required: false,
+    columns: ["stop_id"],
+    required_columns: 1,
+};
+
 impl Loader<'_> {
+    /// On-demand trips serve these stops without naming them, so filters must not drop them.
+    pub(super) fn mark_grouped_stops(&mut self) {
+        let mark = |[id]: [&str; 1], _: &mut Line| {
+            if let Some(stop) = self.stops.find(id) {
+                self.feed.stops[stop as usize].is_on_demand = 1;
+            }
+            Ok(())
+        };
+        // No departure depends on this file. Export tells of its faults.
+        _ = (self.files).each_row(&GROUP_STOPS, &mut Problems::default(), mark);
+    }
+
     pub(super) fn read_stops(&mut self) -> Result<()> {
         // A parent may come after its child, so links wait until all rows are read.
         let mut links = Vec::new();

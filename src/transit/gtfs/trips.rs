@@ -116,7 +116,13 @@ impl Loader<'_> {
                 }
                 continue;
             }
-            if rows.repair(id, problems) {
+            // Frequencies give the times at the first stop. From another, every run would be early.
+            let first = rows.calls.first().zip(stop_times.first_lost.get(&number));
+            let has_lost_start = first.is_some_and(|(first, lost)| *lost < first.sequence);
+            if has_lost_start {
+                problems.add(LOST_START, TRIPS.file, line.into(), id);
+            }
+            if !has_lost_start && rows.repair(id, problems) {
                 let frequencies = trips.frequencies.get(&number).map_or(&[][..], |it| it);
                 let index = (self.feed).add_trip(trip, &rows.calls, &rows.times, frequencies);
                 indexes[number as usize] = Maybe::some(index);

@@ -83,3 +83,22 @@ fn the_model_alone_gives_a_feed_too() {
     assert_eq!(read.shapes["line"][0].latitude, 48.1);
     assert_eq!(read.stops["c"].transfers[0].to_stop_id, "e");
 }
+
+#[test]
+fn a_fare_rule_that_loses_a_zone_goes_whole() {
+    let rules = "fare_id,route_id,contains_id\n\
+        north,r,north\nnorth,,north\nnorth,,south\nsouth,,north\nsouth,,south";
+    let feed = with_extras().file("fare_rules.txt", rules);
+    let loaded = feed.load(&["agencies=x"]);
+    let rows = |file| Vec::from_iter(loaded.exported(file).lines().skip(1)).join("|");
+    assert_eq!(rows("fare_rules.txt"), "north,r,north");
+    assert_eq!(rows("fare_attributes.txt"), "north,1.50,EUR,0,,x");
+}
+
+#[test]
+fn a_window_past_the_stated_dates_leaves_them_as_they_are() {
+    let info = "feed_publisher_name,feed_start_date,feed_end_date\nP,20260101,20260430";
+    let loaded = sample().file("feed_info.txt", info);
+    let loaded = loaded.load(&["from=2026-06-01"]);
+    assert_eq!(loaded.exported("feed_info.txt").trim_end(), info);
+}

@@ -187,3 +187,38 @@ fn every_build_says_which_feeds_are_out_of_date() {
         .success()
         .prints("2001-12-31");
 }
+
+#[test]
+fn the_edges_of_a_window_lose_no_departure() {
+    let at = |zone: &str| {
+        let stops = "stop_id,stop_name,stop_lat,stop_lon,stop_timezone";
+        let stops = format!("{stops}\na,A,52,13,{zone}\nb,B,52,14,\nc,C,52,15,");
+        sample().file("stops.txt", &stops)
+    };
+    let early = ["00:30:00", "00:35:00", "00:40:00"];
+    let late = ["23:30:00", "23:35:00", "23:40:00"];
+    for (feed, day, count) in [
+        // The service day of the 29th begins at 23:00 on the 28th.
+        (sample().times(early), "2026-03-28", 2),
+        (at("Europe/Kyiv").times(late), DAY, 1),
+        (at("Europe/Lisbon").times(early), DAY, 1),
+    ] {
+        let expected = feed.load(&[]).departures("a", day);
+        assert_eq!(expected.len(), count);
+        let cut = feed.load(&[&format!("from={day}"), "days=1"]);
+        assert_eq!(cut.departures("a", day), expected);
+    }
+}
+
+#[test]
+fn an_on_demand_trip_keeps_the_stops_of_its_group() {
+    let columns = "location_group_id,start_pickup_drop_off_window,end_pickup_drop_off_window";
+    let rows = "t,,,,1,zone,8:00:00,9:00:00\nt,,,,2,zone,8:00:00,9:00:00";
+    let members = "location_group_id,stop_id\nzone,a\nzone,c";
+    let loaded = sample()
+        .file("stop_times.txt", &format!("{STOP_TIMES},{columns}\n{rows}"))
+        .file("location_groups.txt", "location_group_id\nzone")
+        .file("location_group_stops.txt", members)
+        .load(&["agencies=x"]);
+    assert_eq!(kept(&loaded, "location_group_stops.txt", "stop_id"), "a c");
+}

@@ -312,3 +312,17 @@ fn flex_rows_give_no_departure_but_are_exported() {
         .leaves("c", &[]);
     assert_eq!(loaded.exported("stop_times.txt"), table);
 }
+
+#[test]
+fn frequencies_never_count_from_a_later_stop() {
+    let frequencies = "trip_id,start_time,end_time,headway_secs\nt,6:00:00,6:30:00,1800";
+    let feed = sample().file("frequencies.txt", frequencies);
+    let without = |stop| {
+        feed.clone()
+            .replace("stop_times.txt", stop, ",gone,")
+            .load(&[])
+    };
+    without(",c,").leaves("a", &["06:00:00"]);
+    let loaded = without(",a,").leaves("b", &[]);
+    assert!(problems(&loaded.report).contains(&"lost-start trips.txt 1 2".to_owned()));
+}

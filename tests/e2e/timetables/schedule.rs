@@ -153,9 +153,9 @@ fn a_steps_bytes_change_only_with_its_version() {
         assert_eq!(
             found,
             [
-                "feed 2 e83e422efa07e1ab",
+                "feed 3 e83e422efa07e1ab",
                 "schedule 1 8682d868eb773617",
-                "export 1 e8009f5ff8fc17af"
+                "export 2 e8009f5ff8fc17af"
             ]
         );
     }
