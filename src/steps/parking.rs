@@ -14,7 +14,7 @@ pub struct Parking;
 
 impl Definition for Parking {
     const NAME: &str = "parking";
-    const VERSION: u32 = 1;
+    const VERSION: u32 = 2;
     const ABOUT: &str = "List a map's public car parks, with the walks to the stations near them";
     const INPUTS: &[&str] = &["osm", "ppr", "stations"];
     type Options = Options;

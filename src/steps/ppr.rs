@@ -19,7 +19,7 @@ pub struct Options {}
 
 impl Definition for Ppr {
     const NAME: &str = "ppr";
-    const VERSION: u32 = 1;
+    const VERSION: u32 = 2;
     const ABOUT: &str = "Make the pedestrian graph of a map, with heights from SRTM tiles";
     const INPUTS: &[&str] = &["osm", "dem"];
     type Options = Options;

@@ -25,7 +25,7 @@ pub struct Options {
 
 impl Definition for Streets {
     const NAME: &str = "streets";
-    const VERSION: u32 = 1;
+    const VERSION: u32 = 2;
     const ABOUT: &str = "Makes the street graph of a map for one profile";
     const INPUTS: &[&str] = &["osm"];
     type Options = Options;

@@ -3,7 +3,7 @@
 use std::io::Write;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, anyhow, bail};
+use anyhow::{Context, Result, anyhow, bail, ensure};
 use serde_json::{Value, json};
 
 use crate::formats::table::{Row, Table};
@@ -81,6 +81,19 @@ fn columns<const N: usize>(table: &Table, path: &Path, names: [&[&str]; N]) -> R
     Ok(found)
 }
 
+/// A row that is longer than the header has its values under the wrong names.
+fn check_width(path: &Path, row: Row, width: usize) -> Result<()> {
+    ensure!(
+        (width..row.len()).all(|column| row.get(column).is_empty()),
+        "{}, line {}: the row has {} cells, but the header {width}; \
+         write decimals with a point, and put text with a separator in quotes",
+        path.display(),
+        row.line(),
+        row.len()
+    );
+    Ok(())
+}
+
 fn point(path: &Path, row: Row, lat: usize, lon: usize) -> Result<Point> {
     let (lat, lon) = (row.get(lat), row.get(lon));
     let degrees = |text: &str| text.replace(',', ".").parse().ok();
@@ -100,8 +113,9 @@ pub fn read_points(path: &Path) -> Result<Vec<Point>> {
     ];
     let mut table = Table::open(path, &names.concat())?;
     let [lat, lon] = columns(&table, path, names)?;
-    let mut points = Vec::new();
+    let (mut points, width) = (Vec::new(), table.headers().len());
     while let Some(row) = table.next_row()? {
+        check_width(path, row, width)?;
         points.push(point(path, row, lat, lon)?);
     }
     Ok(points)
@@ -117,7 +131,8 @@ pub fn answer_pairs<const N: usize>(
     let mut table = Table::open(path, &PAIR_COLUMNS)?;
     let names = PAIR_COLUMNS.each_ref().map(std::slice::from_ref);
     let ends @ [from_lat, from_lon, to_lat, to_lon] = columns(&table, path, names)?;
-    let kept = (0..table.headers().len()).filter(|&it| !added.contains(&&*table.headers()[it]));
+    let width = table.headers().len();
+    let kept = (0..width).filter(|&it| !added.contains(&&*table.headers()[it]));
     let kept: Vec<usize> = kept.collect();
     let header = kept
         .iter()
@@ -132,6 +147,7 @@ pub fn answer_pairs<const N: usize>(
         while pairs.len() < BATCH
             && let Some(row) = table.next_row()?
         {
+            check_width(path, row, width)?;
             pairs.push([
                 point(path, row, from_lat, from_lon)?,
                 point(path, row, to_lat, to_lon)?,

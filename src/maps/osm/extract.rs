@@ -5,6 +5,8 @@
 //! pass over the nodes finds more ways after all, it is repeated.
 
 use std::borrow::Cow;
+use std::collections::BTreeSet;
+use std::mem::take;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
 
 use anyhow::{Result, ensure};
@@ -66,10 +68,17 @@ struct Part<S: Selection> {
     located: Vec<(i64, Point)>,
     /// Id, version with number of members, and data.
     relations: Vec<(i64, (u32, usize), S::Relation)>,
+    has_ways: bool,
+    /// Id and version of the edited ways that were not picked, if the map has several files.
+    /// Another may hold an older version that was.
+    passed_ways: Vec<(i64, u32)>,
+    passed_relations: Vec<(i64, u32)>,
 }
 
 impl<S: Selection> Part<S> {
-    fn pick(selection: &S, index: usize, block: &Block) -> Self {
+    fn pick(source: &Source, selection: &S, index: usize, block: &Block) -> Self {
+        let (mut passed_ways, mut passed_relations) = (Vec::new(), Vec::new());
+        let may_replace = |version| version > 1 && source.files.len() > 1;
         let (mut ways, mut way_nodes, mut located) = (Vec::new(), Groups::default(), Vec::new());
         let mut judge = selection.ways(block);
         for way in block.ways() {
@@ -77,13 +86,19 @@ impl<S: Selection> Part<S> {
                 ways.push((way.id, way.version, data));
                 way_nodes.push(way.nodes.chunk_by(i64::eq).map(|repeats| repeats[0]));
                 located.extend(way.nodes.iter().copied().zip(way.points.iter().copied()));
+            } else if may_replace(way.version) {
+                passed_ways.push((way.id, way.version));
             }
         }
         ways.shrink_to_fit();
         way_nodes.items.shrink_to_fit();
         let relations = block.relations().filter_map(|relation| {
             let rank = (relation.version, relation.members().len());
-            Some((relation.id, rank, selection.relation(relation)?))
+            let data = selection.relation(relation);
+            if data.is_none() && may_replace(relation.version) {
+                passed_relations.push((relation.id, relation.version));
+            }
+            Some((relation.id, rank, data?))
         });
         Self {
             block: index,
@@ -91,6 +106,9 @@ impl<S: Selection> Part<S> {
             way_nodes,
             located,
             relations: relations.collect(),
+            has_ways: !block.ways.is_empty(),
+            passed_ways,
+            passed_relations,
         }
     }
 }
@@ -177,7 +195,7 @@ impl<S: Selection> Loader<'_, S> {
             } else {
                 Seen::WithNodes
             };
-            let part = Part::pick(self.selection, index, &block);
+            let part = Part::pick(self.source, self.selection, index, &block);
             Ok((seen, part, block.has_only_nodes().then_some(block)))
         });
         for (seen, part, kept) in read.collect::<Result<Vec<_>>>()? {
@@ -211,7 +229,7 @@ impl<S: Selection> Loader<'_, S> {
                     None => self.source.block(index)?,
                 };
                 let is_late = self.seen[index] == Seen::Not && !block.has_only_nodes();
-                let part = is_late.then(|| Part::pick(self.selection, index, &block));
+                let part = is_late.then(|| Part::pick(self.source, self.selection, index, &block));
                 self.count_block();
                 Ok((pick_nodes(self.selection, &block, ids), part))
             });
@@ -263,6 +281,23 @@ fn keep_best<T, R: Ord>(objects: &mut Vec<T>, id_and_rank: impl Fn(&T) -> (i64, 
     objects.reverse();
 }
 
+/// Drops those of the sorted objects that have a higher version among the `passed`.
+fn drop_outdated<T: Sync>(
+    objects: &mut Vec<T>,
+    passed: Vec<Vec<(i64, u32)>>,
+    id_and_version: impl Fn(&T) -> (i64, u32) + Sync,
+) {
+    let outdated = passed
+        .into_par_iter()
+        .flatten_iter()
+        .filter(|&(id, version)| {
+            let found = objects.binary_search_by_key(&id, |it| id_and_version(it).0);
+            found.is_ok_and(|index| id_and_version(&objects[index]).1 < version)
+        });
+    let outdated: BTreeSet<i64> = outdated.map(|(id, _)| id).collect();
+    objects.retain(|object| !outdated.contains(&id_and_version(object).0));
+}
+
 impl<S: Selection> Extract<S> {
     /// Reads what `selection` picks, in parallel.
     pub fn load(source: &Source, selection: &S, progress: Progress) -> Result<Self> {
@@ -285,6 +320,21 @@ impl<S: Selection> Extract<S> {
         };
         drop(loader.kept);
         keep_best(&mut nodes, |node| (node.id, ()));
+        for file in &source.files {
+            let mut parts = loader.parts.iter();
+            if !parts.any(|part| part.has_ways && file.blocks.contains(&part.block)) {
+                file.check_without_ways()?;
+            }
+        }
+        let passed = loader.parts.iter_mut();
+        let (passed_ways, passed_relations): (Vec<_>, Vec<_>) = passed
+            .map(|part| {
+                (
+                    take(&mut part.passed_ways),
+                    take(&mut part.passed_relations),
+                )
+            })
+            .unzip();
 
         let joined = loader.parts.into_par_iter().map(|part| {
             let (Groups { starts, items }, mut cursor) = (part.way_nodes, 0);
@@ -310,6 +360,12 @@ impl<S: Selection> Extract<S> {
             (id, (version, lists[part as usize][row].len()))
         });
         keep_best(&mut relations, |&(id, rank, _)| (id, rank));
+        drop_outdated(&mut ways, passed_ways, |&((id, version, _), _, _)| {
+            (id, version)
+        });
+        drop_outdated(&mut relations, passed_relations, |&(id, rank, _)| {
+            (id, rank.0)
+        });
         let mut way_nodes = Groups::default();
         let total = lists.iter().map(|list| list.items.len()).sum();
         way_nodes.items.reserve_exact(total);

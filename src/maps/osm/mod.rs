@@ -61,18 +61,15 @@ impl Source {
                 Content::Pbf(pbf) => pbf.block_count(),
                 Content::Xml(blocks) => blocks.len(),
             };
+            let name = path.as_ref().display();
+            ensure!(count > 0, "{name}: the map is empty, or {CUT_OFF}");
             files.push(MapFile {
                 path: path.as_ref().to_owned(),
                 content,
                 blocks: first..first + count,
             });
         }
-        let (source, first) = (Self { files }, paths[0].as_ref().display());
-        ensure!(
-            source.block_count() > 0,
-            "{first}: the map is empty, or {CUT_OFF}"
-        );
-        Ok(source)
+        Ok(Self { files })
     }
 
     pub fn block_count(&self) -> usize {
@@ -108,6 +105,26 @@ impl Source {
 
     fn file_of(&self, block: usize) -> usize {
         self.files.partition_point(|file| file.blocks.end <= block)
+    }
+}
+
+impl MapFile {
+    /// Judges a file in which no way was found: it may have been cut off ahead of them.
+    fn check_without_ways(&self) -> Result<()> {
+        let Content::Pbf(pbf) = &self.content else {
+            return Ok(());
+        };
+        let name = self.path.display();
+        ensure!(
+            !pbf.has_located_ways,
+            "{name}: it has no ways, so {CUT_OFF}"
+        );
+        let mut bare = 0;
+        for index in 0..pbf.block_count() {
+            let block = pbf.block(index)?;
+            bare += block.nodes().filter(|node| node.tags.is_empty()).count();
+        }
+        check_unused(bare).with_context(|| name.to_string())
     }
 }
 
@@ -153,7 +170,10 @@ fn check_end(pbf: &Pbf, last: &Block) -> Result<()> {
     }
     used.sort_unstable();
     let unused = bare.iter().filter(|id| used.binary_search(id).is_err());
-    let unused = unused.count();
+    check_unused(unused.count())
+}
+
+fn check_unused(unused: usize) -> Result<()> {
     ensure!(
         unused < 1000,
         "{unused} nodes lack their ways, so {CUT_OFF}"

@@ -24,6 +24,8 @@ const MAX_BLOB: u64 = 32 << 20;
 pub struct Pbf {
     file: File,
     blobs: Vec<Range<u64>>,
+    /// Whether its ways carry positions, so that it needs no nodes for them.
+    pub has_located_ways: bool,
 }
 
 impl Pbf {
@@ -33,6 +35,7 @@ impl Pbf {
         let mut pbf = Self {
             file,
             blobs: Vec::new(),
+            has_located_ways: false,
         };
         let mut position = 0;
         while position < size {
@@ -86,8 +89,10 @@ impl Pbf {
         Ok(bytes)
     }
 
-    fn check_header(&self, blob: &Range<u64>) -> Result<()> {
+    fn check_header(&mut self, blob: &Range<u64>) -> Result<()> {
         let header = as_raw_blob(unpack(&self.read(blob)?)?)?.to_headerblock()?;
+        let features = [header.required_features(), header.optional_features()].concat();
+        self.has_located_ways = features.iter().any(|it| it == "LocationsOnWays");
         for feature in header.required_features() {
             match feature.as_str() {
                 "OsmSchema-V0.6" | "DenseNodes" | "LocationsOnWays" => {}

@@ -25,13 +25,14 @@ impl Profile {
                 && !barriers.ignore_access.matches(tags);
         } else if let Some(barrier) = tags.get("barrier") {
             let is_kerb_ramp = barrier == "kerb" && tags.is("highway", "crossing");
-            let height = tags.get("maxheight").and_then(measures::metres);
-            is_blocked = height.is_some_and(|height| height < self.vehicle.height.0)
-                || barriers.block.contains(barrier)
-                    && !barriers.unless.matches(tags)
-                    && !is_kerb_ramp;
+            is_blocked =
+                barriers.block.contains(barrier) && !barriers.unless.matches(tags) && !is_kerb_ramp;
             stop = barriers.delays.get(barrier).map_or(0.0, |delay| delay.0);
         }
+        // No permission gets a vehicle under a bar that is too low.
+        let height = tags.get("barrier").and_then(|_| tags.get("maxheight"));
+        let height = height.and_then(measures::metres);
+        is_blocked |= height.is_some_and(|height| height < self.vehicle.height.0);
 
         let facing = tags.get("traffic_signals:direction");
         let facing = facing.or_else(|| tags.get("direction"));

@@ -18,6 +18,8 @@ const OTHER_KEYS: [&str; 7] = [
     "priority",
     "oneway",
 ];
+/// Km/h. A higher limit is a typing error, which would draw all routes to its way.
+const MAX_LIMIT: f32 = 200.0;
 const DIRECTIONS: [&str; 2] = ["forward", "backward"];
 
 /// How a way can be travelled. Arrays hold the way's own direction, then the opposite one.
@@ -218,7 +220,8 @@ impl Profile {
                 .map(|zone| zone.0)
         };
         let sign = directed(tags, maxspeed.keys.iter().map(String::as_str), direction);
-        let limit = sign.and_then(|text| measures::speed(text).or_else(|| zone(text)));
+        let number = |text| measures::speed(text).filter(|&limit| limit <= MAX_LIMIT);
+        let limit = sign.and_then(|text| number(text).or_else(|| zone(text)));
         let speed = match (limit.filter(|&limit| limit > 0.0), maxspeed.share) {
             _ if speed == 0.0 => 0.0,
             (Some(limit), Some(share)) => limit * share.0,

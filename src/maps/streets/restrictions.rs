@@ -1,6 +1,7 @@
 //! Turn restrictions: from relations to banned sequences of links, and the states that track them.
 
 use std::collections::BTreeSet;
+use std::ops::Range;
 
 use foldhash::{HashMap, HashSet};
 
@@ -15,6 +16,8 @@ pub struct Restriction {
     /// Whether it prescribes the turn instead of banning it.
     is_only: bool,
     is_u_turn: bool,
+    /// The degrees to the right that fit the turn it names.
+    angles: Range<f32>,
     from: Vec<i64>,
     via_node: Option<i64>,
     via_ways: Vec<i64>,
@@ -48,6 +51,12 @@ impl Restriction {
         Some(Self {
             is_only,
             is_u_turn: value.ends_with("_u_turn"),
+            angles: match value.split_once('_')?.1 {
+                "left_turn" => -180.0..-20.0,
+                "right_turn" => 20.0..180.0,
+                "straight_on" => -60.0..60.0,
+                _ => -180.0..180.0,
+            },
             from: ids(ObjectType::Way, "from").collect(),
             via_node: ids(ObjectType::Node, "via").next(),
             via_ways: ids(ObjectType::Way, "via").collect(),
@@ -92,7 +101,14 @@ impl Restriction {
                             .map(|exit| [start, &[exit][..]].concat()),
                     );
                 }
-                // A way that runs through the junction leaves open which side is meant.
+                // Of a way that runs through the junction, or returns to it, only the name
+                // tells which side is meant.
+                if found.len() > 1 && via_ways.is_empty() {
+                    found.retain(|path: &Vec<u32>| {
+                        let change = network.heading(path[1]) - network.heading(path[0] ^ 1);
+                        self.angles.contains(&((change + 720.0) % 360.0 - 180.0))
+                    });
+                }
                 if found.len() == 1 || (from == to && self.is_u_turn) {
                     paths.extend(found);
                 }

@@ -27,6 +27,7 @@ const WAY_KEYS: &[&str] = &[
     "public_transport",
     "railway",
     "ramp",
+    "sac_scale",
     "sidewalk",
     "smoothness",
     "step_count",
@@ -136,8 +137,8 @@ fn walkway(tags: Tags, is_multipolygon: bool) -> Option<Walkway> {
         let may_walk = is_open && (!is_for_traffic || invites || has_sidewalk(tags));
         return Some(street(tags, road, may_walk));
     }
-    let is_platform = [highway, railway].contains(&"platform")
-        || (tags.is("public_transport", "platform") && highway != "steps");
+    let is_platform = highway != "steps"
+        && ([highway, railway].contains(&"platform") || tags.is("public_transport", "platform"));
     let kind = match highway {
         "construction" | "proposed" => None,
         // A ticket gate often makes `access` say no, but not to passengers.
@@ -255,6 +256,12 @@ fn accessibility(tags: Tags) -> Traits {
         .with_flag(Traits::ROUGH, tags.is("wheelchair", "limited"))
 }
 
+/// Whether the map counts steps here, and knows of no ramp beside them.
+fn has_bare_steps(tags: Tags) -> bool {
+    let count = tags.get("step_count").and_then(|it| it.parse::<u32>().ok());
+    (count > Some(0) || tags.is("highway", "steps")) && !tags.is("ramp:wheelchair", "yes")
+}
+
 fn way_traits(tags: Tags, kind: Kind) -> Traits {
     let value = |key| tags.get(key).unwrap_or_default();
     let percent = gradient(value("incline")).unwrap_or(0.0);
@@ -285,6 +292,9 @@ fn way_traits(tags: Tags, kind: Kind) -> Traits {
         value("smoothness"),
         "very_bad" | "horrible" | "very_horrible" | "impassable"
     );
+    let is_impassable = is_impassable
+        || value("sac_scale").ends_with("_hiking")
+        || (!matches!(kind, Kind::Steps | Kind::Escalator) && has_bare_steps(tags));
     let is_vouched_for = matches!(value("wheelchair"), "yes" | "designated");
     let is_underground = value("tunnel") == "yes" || value("location") == "underground";
     let is_off_ground = ["bridge", "tunnel", "indoor"].map(|key| is_set(tags, key));
@@ -331,6 +341,7 @@ fn spot(tags: Tags) -> Spot {
     let is_crossing = matches!(highway, "crossing" | "traffic_signals") || is_set(tags, "crossing");
     let stops_wheels = value("kerb") == "raised"
         || value("door") == "revolving"
+        || has_bare_steps(tags)
         || matches!(
             barrier,
             "stile" | "turnstile" | "full-height_turnstile" | "kissing_gate" | "step" | "log"

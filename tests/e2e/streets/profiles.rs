@@ -20,6 +20,7 @@ const WAYS: &[(&str, [[f64; 2]; 4])] = &[
     ("highway=tertiary junction=roundabout", [[40., 0.], [40., 0.], [15., 0.], [5., 5.]]),
     ("highway=residential maxspeed=50 maxspeed:backward=10", [[40., 8.], [40., 8.], [15., 10.], [5., 5.]]),
     ("highway=residential maxspeed=25mph", [[32.18, 32.18], [32.18, 32.18], [15., 15.], [5., 5.]]),
+    ("highway=primary maxspeed=500", [[65., 65.], [65., 65.], [15., 15.], [5., 5.]]),
     ("highway=primary maxspeed=CH:rural", [[64., 64.], [64., 64.], [15., 15.], [5., 5.]]),
     ("highway=primary source:maxspeed=xx:urban", [[40., 40.], [40., 40.], [15., 15.], [5., 5.]]),
     ("highway=primary surface=gravel", [[40., 40.], [40., 40.], [6., 6.], [3.75, 3.75]]),
@@ -216,4 +217,16 @@ fn a_faulty_profile_is_named_with_its_line() {
         space.write("profiles/van.toml", text);
         space.run(&["build"]).exits(1).says(message);
     }
+}
+
+#[test]
+fn an_access_tag_does_not_raise_a_low_bar() {
+    let bar = "barrier=height_restrictor maxheight=2.2 access=yes";
+    let project = Sketch::new(&["abc"])
+        .node('b', bar)
+        .streets("abc")
+        .project();
+    project.space.build(&["contract/car", "contract/bus"]);
+    assert_eq!(project.path("car", "a", "c"), "abc");
+    assert_eq!(project.path("bus", "a", "c"), "");
 }

@@ -123,6 +123,10 @@ fn pairs_keep_their_columns_and_gain_the_results() {
     for (text, message) in [
         ("from_lat,from_lon,to_lat\n0,0,0", "no column `to_lon`"),
         (
+            "from_lat,from_lon,to_lat,to_lon\n0,0,0,0,002",
+            "line 2: the row has 5 cells",
+        ),
+        (
             "from_lat,from_lon,to_lat,to_lon\n0,0,0,0\n0,x,0,0",
             "pairs, line 3",
         ),

@@ -153,3 +153,81 @@ fn what_is_not_a_map_of_one_date_is_refused() {
             .says(message);
     }
 }
+
+#[test]
+fn a_newer_version_counts_even_if_the_profile_has_no_use_for_it() {
+    let map = |version: u32, access: &str, except: &str| {
+        let sketch = Sketch::new(&["abc", " d"]).streets("ab bc");
+        let xml = sketch
+            .way("bd", &format!("highway=residential access={access}"))
+            .restriction(
+                "ab b bc",
+                &format!("restriction=no_straight_on except={except}"),
+            )
+            .xml();
+        let (start, rest) = xml.split_once("<relation").unwrap();
+        let start = start.replace("<way ", &format!("<way version='{version}' "));
+        format!(
+            "{start}<relation id='1' version='{version}'>{}",
+            rest.split_once('>').unwrap().1
+        )
+    };
+    let (open, closed) = (("yes", "psv"), ("no", "motorcar"));
+    for (old, new) in [(open, closed), (closed, open)] {
+        let (old, new) = (map(2, old.0, old.1), map(3, new.0, new.1));
+        let (old, new) = (old.as_bytes(), new.as_bytes());
+        let expected = graph_of(&[new]).unwrap();
+        assert!(graph_of(&[old, new]).unwrap() == expected);
+        assert!(graph_of(&[new, old]).unwrap() == expected);
+    }
+}
+
+/// A protobuf varint.
+fn number(value: usize) -> Vec<u8> {
+    match value {
+        0..128 => vec![value as u8],
+        _ => [vec![value as u8 | 128], number(value >> 7)].concat(),
+    }
+}
+
+fn field(id: u8, content: &[u8]) -> Vec<u8> {
+    [&[(id << 3) | 2], &number(content.len())[..], content].concat()
+}
+
+fn blob(kind: &str, content: &[u8]) -> Vec<u8> {
+    let blob = field(1, content);
+    let header = [field(1, kind.as_bytes()), vec![3 << 3], number(blob.len())].concat();
+    [&(header.len() as u32).to_be_bytes()[..], &header, &blob].concat()
+}
+
+#[test]
+fn a_pbf_file_that_ends_ahead_of_its_ways_is_truncated() {
+    let block = |group: &[u8]| {
+        blob(
+            "OSMData",
+            &[field(1, &field(1, b"")), field(2, group)].concat(),
+        )
+    };
+    let nodes = |count: usize| {
+        let node = |id| {
+            field(
+                1,
+                &[vec![1 << 3], number(2 * id), vec![8 << 3, 0, 9 << 3, 0]].concat(),
+            )
+        };
+        block(&(1000..1000 + count).flat_map(node).collect::<Vec<_>>())
+    };
+    let header = blob("OSMHeader", b"");
+    let located = blob("OSMHeader", &field(5, b"LocationsOnWays"));
+    let relation = block(&field(4, &[1 << 3, 1]));
+    let other = street().xml();
+    graph_of(&[other.as_bytes(), &[header.clone(), nodes(5)].concat()]).unwrap();
+    for file in [
+        [located, nodes(5)].concat(),
+        [header.clone(), nodes(2000), relation].concat(),
+        header,
+    ] {
+        let run = graph_of(&[other.as_bytes(), &file]).unwrap_err();
+        run.exits(1).says("map1: ").says("truncated");
+    }
+}

@@ -81,3 +81,23 @@ fn a_target_behind_on_a_one_way_is_reached_round_the_block() {
     assert_eq!(project.path("car", "b", "c"), "bc");
     assert_eq!(project.path("car", "c", "b"), "cdefab");
 }
+
+#[test]
+fn the_name_tells_which_side_of_a_way_through_the_junction_is_meant() {
+    for (streets, members, name, expected) in [
+        ("sx wxe xn nle", "sx x wxe", "no_left_turn", "sxnlexw"),
+        ("sx wxe xn nle", "sx x wxe", "no_right_turn", "sxw"),
+        ("sxn wx xe nle", "sxn x wx", "no_left_turn", "sxnlexw"),
+        ("sxn wx xe nle", "sxn x wx", "no_right_turn", "sxw"),
+        ("sx wx xnlex", "sx x xnlex", "only_straight_on", "sxnlexw"),
+        ("sx wx xnlex", "sx x xnlex", "only_right_turn", "sxelnxw"),
+    ] {
+        let sketch = Sketch::new(&[" nl", "wxe", " s"]).streets(streets);
+        let sketch = sketch.restriction(members, &format!("restriction={name}"));
+        assert_eq!(
+            sketch.built("car").path("car", "s", "w"),
+            expected,
+            "{members} {name}"
+        );
+    }
+}

@@ -60,9 +60,9 @@ fn a_steps_bytes_change_only_with_its_version() {
         assert_eq!(
             found,
             [
-                "ppr 1 c8a9d9b5c8faff5c",
+                "ppr 2 c8a9d9b5c8faff5c",
                 "transfers 1 e1cc75184ecbc06e",
-                "parking 1 5c5aded93fb8d8f7"
+                "parking 2 5c5aded93fb8d8f7"
             ]
         );
     }
