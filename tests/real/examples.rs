@@ -93,7 +93,7 @@ fn terminal() {
         "-y24",
         "bash",
         "-c",
-        "trap : INT; \"$0\" build -j2; echo exit $?; sleep 60",
+        "trap : INT; env --default-signal=TTIN,TTOU \"$0\" build -j2; echo exit $?; sleep 60",
         BINARY,
     ]);
     let shows = |texts: &[&str]| {

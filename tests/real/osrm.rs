@@ -71,11 +71,11 @@ fn city() {
     assert_eq!(build(), osrm);
 }
 
-/// Between the first and the last of the schedule's stations.
+/// Between the first two of the schedule's stations.
 fn route_length(space: &Space) -> f64 {
     let stations = space.read_json("data/schedule/stations.geojson");
     let stations = stations["features"].as_array().unwrap();
-    let ends = [&stations[0], &stations[stations.len() - 1]]
+    let ends = [&stations[0], &stations[1]]
         .map(|station| &station["geometry"]["coordinates"])
         .map(|at| format!("{},{}", at[0], at[1]));
     let address = TcpListener::bind("127.0.0.1:0")

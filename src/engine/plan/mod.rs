@@ -166,7 +166,8 @@ impl<'p> Plan<'p> {
         self.examine(first, &open_parent());
         let rest = (first.id.item as usize + 1..group.nodes.len())
             .into_par_iter()
-            .with_min_len(BATCH);
+            .with_min_len(BATCH)
+            .with_max_len(2 * BATCH);
         if rest.len() > 0 {
             let rest = rest
                 .map(|item| self.node_in(rule, group, item))
