@@ -236,11 +236,21 @@ fn street(tags: Tags, road: Road, may_walk: bool) -> Walkway {
     }
 }
 
-/// Percent, negative downward, from `10%`, `-5°` or `8`.
+/// What `incline=steep` is taken for.
+const STEEP_PERCENT: f32 = 15.0;
+
+/// In metres. A wheelchair does not get over a higher one.
+const LOWERED_KERB: f32 = 0.031;
+
+/// Percent, negative downward, from `10%`, `-5°`, `1:12`, `8` or `steep`.
 fn gradient(incline: &str) -> Option<f32> {
     let number = |text: &str| text.trim().replace(',', ".").parse::<f32>().ok();
+    if let Some((rise, run)) = incline.split_once(':') {
+        return Some(100.0 * number(rise)? / number(run)?);
+    }
     match incline.strip_suffix('°') {
         Some(degrees) => Some(number(degrees)?.to_radians().tan() * 100.0),
+        None if incline == "steep" => Some(STEEP_PERCENT),
         None => number(incline.trim_end_matches('%')),
     }
 }
@@ -340,6 +350,7 @@ fn spot(tags: Tags) -> Spot {
     let forbids_crossing = value("crossing") == "no";
     let is_crossing = matches!(highway, "crossing" | "traffic_signals") || is_set(tags, "crossing");
     let stops_wheels = value("kerb") == "raised"
+        || metres(value("kerb:height")).is_some_and(|height| height > LOWERED_KERB)
         || value("door") == "revolving"
         || has_bare_steps(tags)
         || matches!(
@@ -368,7 +379,9 @@ fn spot(tags: Tags) -> Spot {
         let hinders = stops_wheels || is_narrow || !barrier.is_empty() && traits.flags != 0;
         (slows || hinders).then_some(Kind::Barrier)
     };
-    let is_wall = matches!(barrier, "wall" | "fence") || value("entrance") == "emergency";
+    let is_wall = matches!(barrier, "wall" | "fence")
+        || value("entrance") == "emergency"
+        || value("locked") == "yes";
     // Such barriers stop vehicles, whatever `access` says, and people walk around them.
     let is_for_vehicles = matches!(barrier, "bollard" | "block" | "lift_gate" | "bus_trap");
     let is_open = match is_for_vehicles || is_crossing {
