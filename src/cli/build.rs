@@ -6,12 +6,12 @@ use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
 use std::time::Instant;
 
 use anyhow::Result;
-use bytesize::ByteSize;
+
 use signal_hook::consts::{SIGINT, SIGTERM};
 
 use super::output::{self, Extras};
 use super::{FAILURE, Global, INTERRUPTED, display, global, init, publish, summary};
-use crate::engine::{Build, Goal, Limits, Lock, Outcome, Project};
+use crate::engine::{Build, Goal, Limits, Lock, Memory, Outcome, Project};
 use crate::ops::deliveries::{self, Receipt};
 use crate::ops::history::Run;
 use crate::ops::watch::Lookout;
@@ -51,7 +51,7 @@ pub struct Args {
     jobs: Option<u32>,
     /// The memory to plan with, such as 12GiB [default: all that the process may use]
     #[arg(long, value_name = "SIZE")]
-    memory: Option<ByteSize>,
+    memory: Option<Memory>,
 }
 
 impl GoalArgs {

@@ -24,6 +24,7 @@ pub use clean::{Cleaning, Selection};
 pub use config::action::StepInfo;
 pub use config::packs::names as packs;
 pub use config::reference::as_reference;
+pub use config::setting::Memory;
 pub use config::surroundings::{Inbox, Publishing};
 pub use config::{FILE_NAME, Project, Setup};
 pub use error::{Error, Result};

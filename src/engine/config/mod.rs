@@ -22,14 +22,12 @@ use std::collections::BTreeMap;
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
-use bytesize::ByteSize;
-
 use self::action::StepInfo;
 use self::document::{Entry, Table};
 use self::each::Each;
 use self::reference::{Reference, Symbol, Symbols, Target};
 use self::rule::Rule;
-use self::setting::{Coverage, Secrets, Setting, Variable};
+use self::setting::{Coverage, Memory, Secrets, Setting, Variable};
 use self::spec::{Scope, Spec};
 use self::surroundings::{Inbox, Publishing};
 use self::template::{Values, Vars};
@@ -75,7 +73,7 @@ pub struct Project {
 #[derive(Debug)]
 pub struct Settings {
     pub jobs: Option<u32>,
-    pub memory: Option<ByteSize>,
+    pub memory: Option<Memory>,
     pub coverage: Coverage,
     pub env: Vec<Variable>,
     pub secrets: Secrets,

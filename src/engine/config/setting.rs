@@ -190,6 +190,35 @@ impl Typed for bytesize::ByteSize {
     }
 }
 
+/// An amount of memory, in bytes.
+#[derive(Clone, Copy, Debug)]
+pub struct Memory(pub u64);
+
+impl std::str::FromStr for Memory {
+    type Err = String;
+
+    /// A small bare number was meant in some larger unit, and nobody knows which.
+    fn from_str(text: &str) -> std::result::Result<Self, String> {
+        let lacks_unit = text
+            .trim()
+            .parse::<f64>()
+            .is_ok_and(|number| number > 0.0 && number < 1e6);
+        let size = text
+            .parse::<bytesize::ByteSize>()
+            .ok()
+            .filter(|_| !lacks_unit);
+        size.map(|size| Self(size.0))
+            .ok_or_else(|| format!("expected {}", Self::EXPECTED))
+    }
+}
+
+impl Typed for Memory {
+    const EXPECTED: &str = "a size with its unit, such as \"4GiB\"";
+    fn read(value: &Value) -> Option<Self> {
+        scalar(value)?.parse().ok()
+    }
+}
+
 impl Typed for regex_lite::Regex {
     const EXPECTED: &str =
         "a regular expression with a group for the percentage, such as '(\\d+)%'";

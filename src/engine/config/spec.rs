@@ -2,7 +2,6 @@
 
 use std::time::Duration;
 
-use bytesize::ByteSize;
 use regex_lite::Regex;
 use serde_json::Value;
 
@@ -10,7 +9,7 @@ use super::action::{Action, StepInfo};
 use super::document::{self, Content, Entry, Table};
 use super::guards::{Check, Tolerance};
 use super::reference::{Reference, Symbols, Target};
-use super::setting::{Expression, Pool, Refresh, Secrets, Setting, Threads, Variable};
+use super::setting::{Expression, Memory, Pool, Refresh, Secrets, Setting, Threads, Variable};
 use super::template::{Filling, Part, Placeholder, Template, Values, Vars};
 use crate::engine::error::{Error, Result, Span};
 use crate::engine::store::layout;
@@ -64,7 +63,7 @@ pub struct Spec {
     pub env: Setting<Vec<Variable>>,
     pub secrets: Setting<Secrets>,
     pub threads: Setting<Threads>,
-    pub memory: Setting<ByteSize>,
+    pub memory: Setting<Memory>,
     pub pool: Setting<Pool>,
     pub timeout: Setting<Duration>,
     pub retries: Setting<u32>,

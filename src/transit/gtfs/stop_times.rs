@@ -67,7 +67,7 @@ pub(super) struct StopTimes {
     calls: Distinct<Call>,
     times: Distinct<Times>,
     on_demand_trips: HashSet<u32>,
-    /// For trips with frequencies, the lowest `stop_sequence` of a row with an unknown stop.
+    /// For trips with frequencies, the lowest `stop_sequence` of a row that was dropped.
     pub first_lost: HashMap<u32, u32>,
     pub served_stations: Vec<u32>,
 }
@@ -187,16 +187,19 @@ impl Parser<'_> {
             rest @ ..,
         ] = *cells;
         let [pickup, drop_off, distance, timepoint, ..] = rest;
-        let sequence = line.need(values::number(sequence), BAD_NUMBER, sequence)?;
-        let stop = self.stops.find(stop_id);
+        let (number, stop) = (values::number(sequence), self.stops.find(stop_id));
+        let is_lost = number.is_none() || stop.is_none();
+        if is_lost && !is_on_demand(cells) && self.trips.frequencies.contains_key(&trip) {
+            // A row without a number may have been the first.
+            parsed.lost.push((trip, number.unwrap_or(0)));
+        }
+        let sequence = line.need(number, BAD_NUMBER, sequence)?;
         if is_on_demand(cells) {
             line.report(ON_DEMAND, id);
             parsed.on_demand.push((trip, stop));
             return None;
         }
-        if stop.is_none() && self.trips.frequencies.contains_key(&trip) {
-            parsed.lost.push((trip, sequence));
-        }
+
         let stop = line.need(stop, UNKNOWN_STOP, stop_id)?;
         if !self.is_platform[stop as usize] {
             line.report(STATION_AS_STOP, stop_id);

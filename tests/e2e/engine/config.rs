@@ -109,6 +109,7 @@ fn mistakes_stop_everything_before_it_starts() {
         ),
         ("[inputs]\nx = { deliveries = '.' }", "a folder of its own"),
         ("[publish]\nto = 'p'\nnodes = ['ko']", "did you mean `ok`?"),
+        ("[rules.x]\nrun = 'true'\nmemory = 4096", "with its unit"),
         ("[inputs]\nok = 'a'", "both an input and a rule"),
         (
             "[inputs]\nmap = 'absent.pbf'",

@@ -323,6 +323,10 @@ fn frequencies_never_count_from_a_later_stop() {
             .load(&[])
     };
     without(",c,").leaves("a", &["06:00:00"]);
+    feed.clone()
+        .replace("stop_times.txt", ",a,1", ",a,first")
+        .load(&[])
+        .leaves("b", &[]);
     let loaded = without(",a,").leaves("b", &[]);
     assert!(problems(&loaded.report).contains(&"lost-start trips.txt 1 2".to_owned()));
 }
