@@ -189,11 +189,6 @@ impl Project {
         self.disk.root()
     }
 
-    /// The folder of the node `rule` or `rule/item`, whether or not it is built.
-    pub fn folder(&self, rule: &str, item: Option<&str>) -> PathBuf {
-        self.disk.absolute(&self.layout.folder(rule, item))
-    }
-
     /// The names of all rules that are not skipped.
     pub fn rule_names(&self) -> Vec<String> {
         self.order

@@ -12,11 +12,19 @@ pub struct Budgets(BTreeMap<u32, Account>);
 #[derive(Default)]
 struct Account {
     held: BTreeMap<u32, Failure>,
-    /// How many of the rule's items have failed in this build.
+    /// How many of the rule's items have failed in this build, or were failing and are not tried.
     failures: usize,
     is_overdrawn: bool,
     /// The items before this one have all ended or are held.
     checked_up_to: usize,
+}
+
+/// How many of the items of this node's rule may fail.
+fn budget(node: NodeRef) -> usize {
+    node.spec()
+        .tolerate
+        .as_ref()
+        .map_or(0, |tolerance| tolerance.budget(node.group.nodes.len()))
 }
 
 impl Budgets {
@@ -36,13 +44,9 @@ impl Budgets {
                     failures: untried(),
                     ..Account::default()
                 });
-                account.is_overdrawn |= node
-                    .spec()
-                    .tolerate
-                    .as_ref()
-                    .is_some_and(|it| account.failures >= it.budget(node.group.nodes.len()));
                 account.held.insert(node.id.item, *failure);
                 account.failures += 1;
+                account.is_overdrawn |= account.failures > budget(node);
                 None
             }
             other => Some(other),
@@ -72,11 +76,7 @@ impl Budgets {
                 let Some(node) = plan.node(NodeId { rule, item }) else {
                     continue;
                 };
-                let budget = node
-                    .spec()
-                    .tolerate
-                    .as_ref()
-                    .map_or(0, |tolerance| tolerance.budget(nodes.len()));
+                let budget = budget(node);
                 if account.failures <= budget {
                     decided.push((node, plan.tolerate(node, failure)));
                 } else {

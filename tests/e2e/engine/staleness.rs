@@ -234,6 +234,17 @@ fn refresh_expires_a_tenth_early() {
     }
 }
 
+/// Whether the secret is in the output folder, or in what the build printed.
+fn shows_secret(space: &Space, run: Run) -> bool {
+    let written = space
+        .tree("data")
+        .into_values()
+        .map(|bytes| String::from_utf8_lossy(&bytes).into_owned());
+    written
+        .chain([run.stdout, run.stderr])
+        .any(|text| text.contains("hunter2"))
+}
+
 #[test]
 fn variables_count_and_secrets_neither_count_nor_show() {
     let space = Space::with_config(
@@ -267,15 +278,7 @@ fn variables_count_and_secrets_neither_count_nor_show() {
     );
     assert_eq!(build("a", "other").success().nodes("ran"), NOTHING);
     let failed = build("fail", "hunter2").exits(1).says("key ***");
-    let written = space
-        .tree("data")
-        .into_values()
-        .map(|bytes| String::from_utf8_lossy(&bytes).into_owned());
-    assert!(
-        written
-            .chain([failed.stdout, failed.stderr])
-            .all(|text| !text.contains("hunter2"))
-    );
+    assert!(!shows_secret(&space, failed));
 }
 
 #[test]
@@ -344,15 +347,6 @@ fn a_secret_reaches_no_stamp_or_error_through_a_file_name_or_a_trace() {
         )
         .exits(1)
         .says("***");
-        let written = space
-            .tree("data")
-            .into_values()
-            .map(|bytes| String::from_utf8_lossy(&bytes).into_owned());
-        assert!(
-            written
-                .chain([run.stdout, run.stderr])
-                .all(|text| !text.contains("hunter2")),
-            "{command}"
-        );
+        assert!(!shows_secret(&space, run), "{command}");
     }
 }
