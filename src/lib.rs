@@ -11,4 +11,5 @@ pub mod maps;
 pub mod ops;
 pub mod remote;
 pub mod steps;
+pub mod traffic;
 pub mod transit;

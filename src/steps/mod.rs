@@ -8,6 +8,7 @@ mod parking;
 mod path;
 mod ppr;
 mod schedule;
+mod segments;
 mod streets;
 mod transfers;
 
@@ -30,6 +31,7 @@ pub const ALL: &[Step] = &[
     Step::of::<parking::Parking>(),
     Step::of::<path::Path>(),
     Step::of::<export::Export>(),
+    Step::of::<segments::Segments>(),
 ];
 
 /// A built-in step as its adapter defines it.

@@ -11,11 +11,15 @@ use toml::{Table, Value};
 use super::Profile;
 use crate::formats::table::decode;
 
-const BUNDLED: [(&str, &str); 4] = [
+const BUNDLED: [(&str, &str); 5] = [
     ("car", include_str!("../../../rules/profiles/car.toml")),
     ("bus", include_str!("../../../rules/profiles/bus.toml")),
     ("bike", include_str!("../../../rules/profiles/bike.toml")),
     ("foot", include_str!("../../../rules/profiles/foot.toml")),
+    (
+        "motor_scooter",
+        include_str!("../../../rules/profiles/motor_scooter.toml"),
+    ),
 ];
 const MAX_CHAIN: usize = 32;
 

@@ -36,7 +36,7 @@ use super::profile::Signs;
 use crate::formats::container::{Format, Reader, Section};
 pub use build::{Report, build};
 pub use cost::Cost;
-pub(super) use network::cut_ways;
+pub(crate) use network::cut_ways;
 
 /// The graph's file in the folder of a `streets` or `contract` node.
 pub const FILE: &str = "streets.bin";

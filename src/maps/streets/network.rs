@@ -19,7 +19,7 @@ const MAX_ROADS: usize = 250;
 pub struct Stretch {
     pub way: u32,
     /// Positions in the extract's `way_nodes.items`.
-    nodes: Range<u32>,
+    pub nodes: Range<u32>,
     pub ends: [u32; 2],
 }
 
