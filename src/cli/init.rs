@@ -61,7 +61,7 @@ pub fn write(paths: &[PathBuf], needs_inputs: bool, global: &Global) -> Result<D
             draft.passed_over.concat()
         );
         return Err(Error::config(message)
-            .hint("give OSM maps, GTFS or HRD timetables, or OSRM profiles")
+            .hint("give OSM maps, GTFS or HRD timetables, GPS probes or OSRM profiles")
             .into());
     }
     let written =

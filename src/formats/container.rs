@@ -22,7 +22,7 @@ use std::sync::Arc;
 use anyhow::{Context, Result, anyhow, ensure};
 use bytemuck::{Pod, Zeroable, bytes_of, cast_slice, pod_read_unaligned, try_cast_slice};
 use indexmap::IndexSet;
-use memmap2::Mmap;
+use memmap2::{Mmap, UncheckedAdvice};
 
 const MAGIC: [u8; 8] = *b"mimport\0";
 const ALIGNMENT: u64 = 64;
@@ -241,7 +241,7 @@ impl Reader {
         Ok(Section {
             start: items.as_ptr().expose_provenance(),
             len: items.len(),
-            _map: Arc::clone(&self.map),
+            map: Arc::clone(&self.map),
             _items: PhantomData,
         })
     }
@@ -278,8 +278,27 @@ impl Reader {
 pub struct Section<T> {
     start: usize,
     len: usize,
-    _map: Arc<Mmap>,
+    map: Arc<Mmap>,
     _items: PhantomData<T>,
+}
+
+impl<T> Section<T> {
+    /// Lets the process drop the pages of these items, so that reading a large file from end to end
+    /// does not count as using that much memory. They can still be read.
+    pub fn release(&self, items: Range<usize>) {
+        // The kernel maps the pages around each one that is touched.
+        const AROUND: usize = 64 << 10;
+        let offset = |item: usize| {
+            self.start - self.map.as_ptr().addr() + item.min(self.len) * size_of::<T>()
+        };
+        let start = offset(items.start).saturating_sub(AROUND);
+        let length = offset(items.end).saturating_sub(start);
+        // SAFETY: the map is a read-only one of a file, so the pages come back with the same bytes.
+        let _ = unsafe {
+            self.map
+                .unchecked_advise_range(UncheckedAdvice::DontNeed, start, length)
+        };
+    }
 }
 
 impl<T> Deref for Section<T> {
@@ -288,7 +307,7 @@ impl<T> Deref for Section<T> {
     #[inline]
     fn deref(&self) -> &[T] {
         let start = std::ptr::with_exposed_provenance(self.start);
-        // SAFETY: `Reader::section` took these from a checked slice of the map, which `_map` keeps
+        // SAFETY: `Reader::section` took these from a checked slice of the map, which `map` keeps
         // alive and in place. Casting anew on each access would slow every search loop.
         unsafe { std::slice::from_raw_parts(start, self.len) }
     }

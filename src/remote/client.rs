@@ -111,9 +111,24 @@ impl Client {
 
     /// Creates or replaces a file with one PUT, which follows no redirect.
     pub fn write(&self, location: &Location, bytes: &[u8]) -> Result<()> {
+        self.submit(&Method::PUT, location, bytes)
+    }
+
+    /// Sends `bytes` with one POST, which follows no redirect. The server may get them twice.
+    pub fn post(&self, location: &Location, bytes: &[u8]) -> Result<()> {
+        self.submit(&Method::POST, location, bytes)
+    }
+
+    /// Whether requests to S3 are signed.
+    pub fn has_s3_keys(&self) -> bool {
+        !self.s3.is_unsigned()
+    }
+
+    fn submit(&self, method: &Method, location: &Location, bytes: &[u8]) -> Result<()> {
         self.persist(location, || {
-            let url = self.url_of(location, &Method::PUT)?;
-            let response = self.send(Method::PUT, &url, location.headers.clone(), Some(bytes))?;
+            let url = self.url_of(location, method)?;
+            let response =
+                self.send(method.clone(), &url, location.headers.clone(), Some(bytes))?;
             match response.status().is_success() {
                 true => Ok(()),
                 false => Err(self.refusal(location, response)),

@@ -88,6 +88,10 @@ impl Location {
         Ok(())
     }
 
+    pub fn is_s3(&self) -> bool {
+        matches!(self.target, Target::S3 { .. })
+    }
+
     /// Whether it stands for all S3 objects whose keys start so.
     pub fn is_prefix(&self) -> bool {
         matches!(&self.target, Target::S3 { key, .. } if key.is_empty() || key.ends_with('/'))
@@ -113,7 +117,7 @@ impl Location {
     }
 
     /// Tells it from other locations in a file, and stays the same when a key or password changes.
-    pub(super) fn identity(&self) -> String {
+    pub(crate) fn identity(&self) -> String {
         let place = match &self.target {
             Target::Http(url) => place_of(url),
             Target::S3 { bucket, key } => format!("{bucket}/{key}"),

@@ -64,6 +64,10 @@ impl S3 {
         }
     }
 
+    pub fn is_unsigned(&self) -> bool {
+        matches!(self.static_keys(), Ok(None)) && !instance::is_allowed(self)
+    }
+
     fn bucket(&self, name: &str) -> Result<Bucket, Failure> {
         let region = self
             .variable(&["AWS_REGION", "AWS_DEFAULT_REGION"])
@@ -194,12 +198,11 @@ impl S3 {
             .nth(1)
             .and_then(|rest| rest.split(|it: char| !it.is_ascii_alphanumeric()).next());
         let code = code.map_or_else(String::new, |code| format!(" ({code})"));
-        let is_unsigned = matches!(self.static_keys(), Ok(None)) && !instance::is_allowed(self);
         match (status.as_u16(), region) {
             (301 | 307 | 400, Some(region)) => {
                 format!("{code}; the bucket needs AWS_REGION={region}")
             }
-            (401 | 403, _) if is_unsigned => format!(
+            (401 | 403, _) if self.is_unsigned() => format!(
                 "{code}; set AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY, or {}=false to use the role of an EC2 instance",
                 instance::SWITCH
             ),

@@ -10,7 +10,10 @@ mod ppr;
 mod schedule;
 mod segments;
 mod streets;
+mod tiles;
+mod traces;
 mod transfers;
+mod upload;
 
 use anyhow::Result;
 use serde::de::DeserializeOwned;
@@ -31,6 +34,9 @@ pub const ALL: &[Step] = &[
     Step::of::<parking::Parking>(),
     Step::of::<path::Path>(),
     Step::of::<export::Export>(),
+    Step::of::<traces::Traces>(),
+    Step::of::<tiles::Tiles>(),
+    Step::of::<upload::Upload>(),
     Step::of::<segments::Segments>(),
 ];
 

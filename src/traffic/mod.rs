@@ -2,7 +2,12 @@
 
 mod fix;
 mod observation;
+pub mod observations;
+pub mod probes;
 pub mod segments;
+mod sorter;
+pub mod tiles;
+pub mod traces;
 
 pub use fix::Fix;
 pub use observation::Observation;

@@ -1,6 +1,7 @@
 //! Tells what a file or folder is, by its content.
 
 mod osm;
+pub(crate) mod probes;
 #[cfg(test)]
 mod tests;
 pub mod timetable;
@@ -14,9 +15,9 @@ use borsh::{BorshDeserialize, BorshSerialize};
 use super::archive::{self, Archive};
 
 /// The inputs that discovery fills.
-pub const INPUTS: &[&str] = &["osm", "timetables", "dem", "osrm_profiles"];
+pub const INPUTS: &[&str] = &["osm", "timetables", "dem", "osrm_profiles", "probes"];
 /// Raised whenever a file may get another verdict, since verdicts are cached.
-pub const VERSION: u32 = 1;
+pub const VERSION: u32 = 2;
 
 /// How much of a file's beginning is looked at.
 const START_BYTES: u64 = 4 << 10;
@@ -33,6 +34,7 @@ pub enum Kind {
     Hrd,
     Srtm,
     OsrmProfile,
+    Probes,
 }
 
 impl Kind {
@@ -43,6 +45,7 @@ impl Kind {
             Self::Gtfs | Self::Hrd => "timetables",
             Self::Srtm => "dem",
             Self::OsrmProfile => "osrm_profiles",
+            Self::Probes => "probes",
         }
     }
 
@@ -55,6 +58,7 @@ impl Kind {
             Self::Hrd => "HRD",
             Self::Srtm => "SRTM tile",
             Self::OsrmProfile => "OSRM profile",
+            Self::Probes => "probes",
         }
     }
 
@@ -64,6 +68,7 @@ impl Kind {
             Self::OsmPbf | Self::OsmXml => "mimport:streets",
             Self::Gtfs | Self::Hrd | Self::Srtm => "mimport:transit",
             Self::OsrmProfile => "mimport:osrm",
+            Self::Probes => "mimport:traffic",
         }
     }
 }
@@ -114,7 +119,8 @@ pub fn identify_file(path: &Path) -> io::Result<Verdict> {
     } else if is_named(&[".osm.bz2", ".osm.gz", ".o5m"]) {
         Verdict::PassedOver("convert it first: osmium cat FILE -o map.osm.pbf".into())
     } else {
-        Verdict::PassedOver("not a map, timetable, elevation tile or OSRM profile".into())
+        let other = "not a map, timetable, elevation tile, OSRM profile or file of probes";
+        probes::identify(File::open(path)?).unwrap_or_else(|| Verdict::PassedOver(other.into()))
     })
 }
 

@@ -19,7 +19,7 @@ use encoding_rs_io::{DecodeReaderBytes, DecodeReaderBytesBuilder};
 
 use blocks::Blocks;
 pub(crate) use blocks::{count_line_ends, line_end};
-pub use rows::{Row, Rows};
+pub use rows::{Cutter, Row, Rows};
 
 /// The longest row, in bytes.
 pub const MAX_ROW_BYTES: usize = 4 << 20;

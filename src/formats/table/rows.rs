@@ -75,6 +75,32 @@ impl<'a> Row<'a> {
     }
 }
 
+/// Cuts single lines into cells, for input in which a row must not wait for, or spoil, the next.
+pub struct Cutter(Rows);
+
+impl Cutter {
+    pub fn new(separator: u8) -> Self {
+        Self(Rows::new(String::new(), 1, separator))
+    }
+
+    /// Nothing if the row is blank. A quote that is never closed ends with the line.
+    #[inline]
+    pub fn cut(&mut self, line: &str) -> Option<Row<'_>> {
+        let rows = &mut self.0;
+        line.clone_into(&mut rows.text);
+        rows.text.push('\n');
+        (rows.at, rows.has_quotes) = (0, line.contains('"'));
+        rows.parser.iter_mut().for_each(|parser| parser.reset());
+        rows.next_row()
+    }
+}
+
+impl Clone for Cutter {
+    fn clone(&self) -> Self {
+        Self::new(self.0.separator)
+    }
+}
+
 #[cold]
 fn trim(cell: &str) -> &str {
     // Files that were joined or saved twice have byte order marks inside, and DOS ends with Ctrl-Z.
