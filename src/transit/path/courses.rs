@@ -8,7 +8,7 @@ use rayon::prelude::*;
 
 use super::Gap;
 use super::file::{Hop, HopStore};
-use super::habits::Habits;
+use super::habits::{Habits, is_swapped};
 use super::networks::{LineNetwork, ModeNetwork, Ways};
 use super::stops::{StopFinder, Surroundings};
 use super::survey::Survey;
@@ -51,7 +51,7 @@ fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
 
 /// The searches made so far, by the two stops and the layer at the first. How the candidates of a
 /// stop compare soon stops depending on the stops before, so runs share the hops that they share.
-type Searches = Mutex<HashMap<(Option<u32>, u32, Vec<[u32; 4]>), Arc<OnceLock<Layer>>>>;
+type Searches = Mutex<HashMap<(Option<u32>, u32, bool, Vec<[u32; 4]>), Arc<OnceLock<Layer>>>>;
 
 /// A mode's network, with the working memory of each thread.
 pub struct ModeMatcher<W> {
@@ -130,17 +130,21 @@ impl<W: Ways> ModeMatcher<W> {
         let (habits, nothing) = (Habits::of(mode), Layer::default());
         let mut layers = Vec::<Arc<OnceLock<Layer>>>::with_capacity(run.len());
         let mut before = None;
-        for (&stop, is_placed) in run.iter().zip(placed(stops, run, mode)) {
+        for (index, is_placed) in placed(stops, run, mode).into_iter().enumerate() {
             if !is_placed {
                 layers.push(Arc::new(OnceLock::from(Layer::default())));
                 continue;
             }
             let layer = layers.last().and_then(|it| it.get()).unwrap_or(&nothing);
-            let key = (before, stop, layer.key().collect());
+            let stop = run[index];
+            let around = index.checked_sub(2).and_then(|it| run[it..].first_chunk());
+            let is_swapped =
+                around.is_some_and(|it| is_swapped(it.map(|it| stops[it as usize].point)));
+            let key = (before, stop, is_swapped, layer.key().collect());
             let search = Arc::clone(lock(searches).entry(key).or_default());
             search.get_or_init(|| {
                 let [from, to] = [before.unwrap_or(stop), stop].map(|it| &stops[it as usize]);
-                let limits = habits.limits(from.point.distance(to.point));
+                let limits = habits.limits(from.point.distance(to.point), is_swapped);
                 matcher.advance(network, (layer, from), to, &limits)
             });
             layers.push(search);

@@ -1,11 +1,26 @@
 //! How the vehicles of each mode behave at stops, and how far they stray between them.
 
 use super::networks::metres;
+use crate::maps::geo::Point;
 use crate::maps::matching::Limits;
 use crate::transit::model::Mode;
 
 /// Stops nearer to each other than this many metres may be listed in the wrong order.
-const MIX_UP: f64 = 80.0;
+const MIX_UP: f64 = 50.0;
+/// So may stops this far apart, if their neighbours say so. Both get one place on the course, which
+/// must still be near each.
+const MAX_SWAP: f64 = 120.0;
+
+/// Whether the middle two of four stops look as if listed in the wrong order: the other way round,
+/// all four lie nearly in a row.
+pub fn is_swapped([before, first, second, after]: [Point; 4]) -> bool {
+    let is_between = |a: Point, middle: Point, b: Point| {
+        a.distance(middle) + middle.distance(b) < 1.1 * a.distance(b) + 10.0
+    };
+    first.distance(second) < MAX_SWAP
+        && is_between(before, second, first)
+        && is_between(second, first, after)
+}
 
 /// All in metres.
 pub struct Habits {
@@ -51,8 +66,12 @@ impl Habits {
         1.5 * beyond_kerb + 100.0 * (beyond_kerb / self.precision).powi(2)
     }
 
-    /// For a hop whose stops are `direct` metres apart.
-    pub fn limits(&self, direct: f64) -> Limits {
+    /// For a hop whose stops are `direct` metres apart, and may be listed in the wrong order.
+    pub fn limits(&self, direct: f64, is_swapped: bool) -> Limits {
+        let standstill = match is_swapped {
+            true => Some(30.0 + direct),
+            false => (direct < MIX_UP).then_some(30.0 + 5.0 * direct),
+        };
         Limits {
             // Generous, for the sake of hairpins.
             gap: metres(2500.0 + 7.0 * direct),
@@ -60,7 +79,7 @@ impl Habits {
             beam: metres(self.jump),
             reversal: Some(metres(self.reversal)),
             jump: Some(metres(self.jump)),
-            standstill: (direct < MIX_UP).then(|| metres(30.0 + 5.0 * direct)),
+            standstill: standstill.map(metres),
         }
     }
 }

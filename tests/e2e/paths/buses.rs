@@ -76,6 +76,20 @@ fn stops_that_are_slightly_out_of_order_cause_no_loop() {
 }
 
 #[test]
+fn swapped_stops_cause_no_loop_but_a_stop_round_the_block_does() {
+    let map = || {
+        Sketch::new(&["", " a b c d g h", "", "   e     f"])
+            .way("abcdgh", "highway=primary oneway=yes")
+            .streets("befg")
+    };
+    assert_eq!(
+        course(map(), BUS, "ab_ cd_>>>>>>>>> cd_<<<<<<<<< gh_"),
+        "bcdg"
+    );
+    assert_eq!(course(map(), BUS, "ab_ cd_ ef^ bc_ gh_"), "bcdgfebcdg");
+}
+
+#[test]
 fn a_route_relation_outweighs_a_shorter_way_for_its_own_line_only() {
     let map = Sketch::new(&["", " a b     c d", "   e     f"]).streets("ab bc befc cd");
     let map = map.route("ab befc cd", "route=bus ref=l0");

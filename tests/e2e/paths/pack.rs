@@ -74,7 +74,7 @@ fn the_bytes_are_those_of_this_version_however_it_is_run() {
         let hash = xxh3_64(&files.into_values().collect::<Vec<_>>().concat());
         let found = format!("{} {hash:016x}", step.unwrap().version);
         assert_eq!(
-            found, "1 3d6aa6caa4db298e",
+            found, "2 3d6aa6caa4db298e",
             "raise the step's version if its output changes"
         );
     }
