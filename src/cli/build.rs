@@ -14,6 +14,7 @@ use super::{FAILURE, Global, INTERRUPTED, display, global, init, publish, summar
 use crate::engine::{Build, Goal, Limits, Lock, Memory, Outcome, Project};
 use crate::ops::deliveries::{self, Receipt};
 use crate::ops::history::Run;
+use crate::ops::last_run;
 use crate::ops::watch::Lookout;
 
 /// Which nodes `build` and `plan` are about.
@@ -181,6 +182,11 @@ impl Round<'_> {
         }
         summary::print(plan, global, start.elapsed(), was_interrupted);
         run.note_nodes(plan);
+        if let Err(error) = last_run::record(lock.project(), plan, run.started) {
+            output::warn(format_args!(
+                "this build is missing from `mimport report`: {error}"
+            ));
+        }
         let has_failed = plan.eventful_statuses().any(|status| {
             matches!(
                 status.outcome,

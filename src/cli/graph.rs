@@ -34,13 +34,7 @@ pub fn run(args: Args, global: &Global) -> Result<()> {
     } else {
         args.nodes
     };
-    let plan = Plan::forecast(
-        &project,
-        &Goal {
-            nodes,
-            ..Goal::default()
-        },
-    )?;
+    let plan = Plan::forecast(&project, &Goal::of(nodes))?;
     let graph = plan.graph(args.rules);
     if global.json {
         let nodes: Vec<_> = graph

@@ -13,6 +13,7 @@ use crate::engine::{Goal, Plan};
 #[derive(clap::Args)]
 pub struct Args {
     /// A node, or a rule for all its items
+    #[arg(value_name = "NODE")]
     node: String,
 }
 
@@ -20,14 +21,7 @@ pub fn run(Args { node }: Args, global: &Global) -> Result<()> {
     let project = global.project()?;
     let logs = project.logs(&node)?;
     if logs.is_empty() {
-        Plan::survey(
-            &project,
-            &Goal {
-                nodes: vec![node.clone()],
-                ..Goal::default()
-            },
-        )?
-        .check_named()?;
+        Plan::survey(&project, &Goal::of(vec![node.clone()]))?.check_named()?;
         global.inform(Plain(format_args!(
             "{node} has not run, or printed nothing"
         )));

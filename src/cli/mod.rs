@@ -6,12 +6,14 @@ mod clean;
 mod display;
 mod global;
 mod graph;
+mod help;
 mod init;
 mod log;
 mod output;
 mod plan;
 mod publish;
 mod query;
+mod report;
 mod runs;
 mod show;
 mod step;
@@ -31,8 +33,20 @@ use crate::engine;
 const FAILURE: u8 = 1;
 const MISUSE: u8 = 2;
 const INTERRUPTED: u8 = 130;
+const EXIT_CODES: [(u8, &str); 4] = [
+    (0, "Success"),
+    (
+        FAILURE,
+        "A node failed, or a delivery or a publish was refused",
+    ),
+    (MISUSE, "Bad usage or configuration"),
+    (INTERRUPTED, "Interrupted"),
+];
 
 /// A declarative build system for map and timetable data.
+///
+/// It reads inputs and rules from import.toml, and reruns only what is stale by content. Start
+/// with `mimport build --from FOLDER` on a folder of maps and timetables, or with `mimport init`.
 #[derive(Parser)]
 #[command(name = "mimport", version)]
 struct Cli {
@@ -60,6 +74,8 @@ enum Command {
     Log(log::Args),
     /// Print the graph as DOT or Mermaid
     Graph(graph::Args),
+    /// Write one HTML page on the graph, the last run, the feeds and the map
+    Report(report::Args),
     /// Build whenever an input, the configuration or a delivery changes
     Watch(watch::Args),
     /// List past builds
@@ -73,12 +89,19 @@ enum Command {
     Query(query::Query),
     /// Run one built-in step on its own, or list them
     Step(step::Args),
+    /// Print a script that completes commands, options and node names in a shell
+    Completions(help::completions::Args),
+    /// Print the man page; read it with `mimport man | man -l -`
+    Man,
+    /// Print a JSON Schema with which editors complete and check import.toml
+    Schema,
     #[command(name = engine::GUARD_COMMAND, hide = true)]
     Guard { scratch: PathBuf },
 }
 
 /// Runs the command that the process was given.
 pub fn main() -> ExitCode {
+    help::completions::answer_shell();
     let Cli { global, command } = Cli::parse();
     ExitCode::from(run(command, &global).unwrap_or_else(|error| report(&error)))
 }
@@ -98,6 +121,10 @@ fn run(command: Command, global: &Global) -> Result<u8> {
         Command::Show(args) => show::run(args, global)?,
         Command::Log(args) => log::run(args, global)?,
         Command::Graph(args) => graph::run(args, global)?,
+        Command::Report(args) => report::run(args, global)?,
+        Command::Completions(args) => help::completions::run(args)?,
+        Command::Man => help::man::run()?,
+        Command::Schema => help::schema::run()?,
         Command::Query(query) => query::run(query, global)?,
         Command::Step(args) => step::run(args, global)?,
         Command::Guard { scratch } => engine::stand_guard(&scratch),

@@ -18,6 +18,7 @@ const LISTED: usize = 20;
 #[derive(clap::Args)]
 pub struct Args {
     /// A node, a rule or an input; without it, all inputs and rules are listed
+    #[arg(value_name = "NODE")]
     node: Option<String>,
 }
 
@@ -35,13 +36,7 @@ pub fn run(args: Args, global: &Global) -> Result<()> {
         .clone()
         .filter(|name| !project.is_input(name))
         .map_or_else(|| project.rule_names(), |name| vec![name]);
-    let plan = Plan::survey(
-        &project,
-        &Goal {
-            nodes,
-            ..Goal::default()
-        },
-    )?;
+    let plan = Plan::survey(&project, &Goal::of(nodes))?;
     if let Some((name, paths)) = plan
         .input_paths_by_name()
         .into_iter()

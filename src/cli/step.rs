@@ -5,17 +5,21 @@ use std::io::Write;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Result, bail};
+use clap::CommandFactory;
 use serde_json::{Value, json};
 
-use super::Global;
+use super::help::steps::describe;
+use super::{Cli, Global, output};
 use crate::engine::Error;
 use crate::formats::events::{self, Events};
 use crate::formats::request::{Request, UNNAMED_INPUT};
 use crate::steps::{self, Step};
 
 #[derive(clap::Args)]
+#[command(disable_help_flag = true)]
 pub struct Args {
     /// The step; without it, all steps are listed
+    #[arg(value_name = "STEP")]
     name: Option<String>,
     /// An input; the name may be left out for the step's first one
     #[arg(long = "in", value_name = "[NAME=]PATH")]
@@ -29,6 +33,9 @@ pub struct Args {
     /// The cores to use [default: all]
     #[arg(short = 'j', long, default_value_t = 0, hide_default_value = true)]
     threads: usize,
+    /// Print help, with the inputs and options of this step or of all
+    #[arg(short, long)]
+    help: bool,
     /// Read all of the above from a JSON file, as a build does
     #[arg(long, hide = true)]
     request: Option<PathBuf>,
@@ -36,7 +43,11 @@ pub struct Args {
 
 pub fn run(args: Args, global: &Global) -> Result<()> {
     let Some(name) = &args.name else {
-        return list(global);
+        return if args.help {
+            print_help()
+        } else {
+            list(global)
+        };
     };
     let step = steps::ALL.iter().find(|step| step.name == name);
     let unknown = || {
@@ -44,6 +55,9 @@ pub fn run(args: Args, global: &Global) -> Result<()> {
             .suggest(name, steps::ALL.iter().map(|step| step.name))
     };
     let step = step.ok_or_else(unknown)?;
+    if args.help {
+        return Ok(output::print(|out| write!(out, "{}", describe(step)))?);
+    }
     let mut request = match &args.request {
         Some(path) => serde_json::from_slice(&fs::read(path)?)?,
         None => request_from(&args, step)?,
@@ -98,6 +112,18 @@ fn request_from(args: &Args, step: &Step) -> Result<Request> {
     })?;
     fs::create_dir_all(&request.dir)?;
     Ok(request)
+}
+
+fn print_help() -> Result<()> {
+    let mut cli = Cli::command();
+    cli.build();
+    cli.find_subcommand_mut("step")
+        .map(clap::Command::print_help)
+        .transpose()?;
+    let mut steps = steps::ALL.iter();
+    Ok(output::print(|out| {
+        steps.try_for_each(|step| write!(out, "\n{}", describe(step)))
+    })?)
 }
 
 fn list(global: &Global) -> Result<()> {

@@ -1,17 +1,18 @@
 //! What `show` and `log` tell of a project and its nodes.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
 
 use serde::Serialize;
 use serde_json::{Map, Value};
 
+use super::config::action::Action;
 use super::config::template::Values;
 use super::config::{Project, document};
 use super::error::Result;
-use super::plan::Plan;
 use super::plan::node::{NodeRef, Outcome};
 use super::plan::staleness::Reason;
+use super::plan::{Goal, Plan};
 use super::store::files::Look;
 use super::store::layout;
 use super::store::stamp::Stamp;
@@ -76,6 +77,18 @@ impl Plan<'_> {
             }
         };
         self.project.order.iter().map(summary).collect()
+    }
+
+    /// The name and folder of each node that runs this step and has been built.
+    pub fn built_by(&self, step: &str) -> Vec<(String, PathBuf)> {
+        let disk = &self.project.disk;
+        let nodes = self.nodes().filter(|node| {
+            matches!(&node.spec().action, Action::Step(own) if own.info.name == step)
+                && disk.exists(&layout::stamp_of(&node.folder()))
+        });
+        nodes
+            .map(|node| (node.to_string(), disk.absolute(&node.folder())))
+            .collect()
     }
 
     fn named<'a>(&'a self, name: &'a str) -> Result<(usize, Option<NodeRef<'a>>)> {
@@ -159,6 +172,21 @@ impl Plan<'_> {
 }
 
 impl Project {
+    /// The nodes of a rule that are declared or were built. No input is read to find them.
+    pub fn node_names(&self, rule: &str) -> Result<Vec<String>> {
+        let plan = Plan::new(self, &Goal::of(vec![rule.to_owned()]))?;
+        plan.expand_and_link();
+        let declared = plan
+            .nodes_of(self.split_name(rule)?.0)
+            .map(|node| node.to_string());
+        let built = self
+            .built_items(rule)?
+            .into_iter()
+            .map(|item| format!("{rule}/{item}"));
+        let names: BTreeSet<String> = declared.chain(built).collect();
+        Ok(names.into_iter().collect())
+    }
+
     /// The log files of a node, or of all items of a rule, by node name.
     pub fn logs(&self, name: &str) -> Result<Vec<(String, PathBuf)>> {
         let (index, item) = self.split_name(name)?;

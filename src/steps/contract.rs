@@ -1,6 +1,7 @@
 //! The `contract` step.
 
 use anyhow::Result;
+use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::Definition;
@@ -11,14 +12,14 @@ use crate::maps::streets::StreetGraph;
 
 pub struct Contract;
 
-#[derive(Deserialize)]
+#[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Options {}
 
 impl Definition for Contract {
     const NAME: &str = "contract";
     const VERSION: u32 = 1;
-    const ABOUT: &str = "Prepares a street graph for fast routes and tables";
+    const ABOUT: &str = "Prepare a street graph for fast routes and tables";
     const INPUTS: &[&str] = &["streets", "speeds"];
     type Options = Options;
 

@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use anyhow::{Context, Result};
+use schemars::JsonSchema;
 use serde::{Deserialize, Deserializer, de};
 
 use super::Definition;
@@ -18,25 +19,38 @@ const MAX_STALL: Duration = Duration::from_secs(24 * 3600);
 
 pub struct Download;
 
-#[derive(Default, Deserialize)]
+#[derive(Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Options {
+    /// The address, or a list of mirrors. A rule's `url` sets it.
     url: Texts,
+    /// Request headers, which may hold {secret.NAME}.
     headers: BTreeMap<String, String>,
+    /// The checksum that the file must have.
+    #[schemars(with = "Option<String>")]
     sha256: Option<Sha256>,
+    /// A kind that discovery knows, such as "gtfs" or "osm", or "any".
+    #[schemars(with = "Option<String>")]
     expect: Option<Expect>,
+    /// For an S3 prefix: globs for the objects to take.
     #[serde(rename = "match", deserialize_with = "patterns")]
+    #[schemars(with = "Texts")]
     patterns: Vec<glob::Pattern>,
+    /// How often to try each mirror; by default 4 times.
     tries: Option<NonZeroU32>,
+    /// How long a server may be silent; by default "30s".
     #[serde(deserialize_with = "stall")]
+    #[schemars(with = "Option<String>")]
     stall: Option<Duration>,
-    /// These three are the placeholders of the same names.
+    /// The file to write. A rule's `url` sets it to {out}.
     out: Texts,
+    /// The folder of the last download, to ask whether it changed. A rule's `url` sets it.
     previous: Texts,
+    /// The folder in which a broken download waits to be resumed. A rule's `url` sets it.
     state: Option<PathBuf>,
 }
 
-#[derive(Deserialize)]
+#[derive(Deserialize, JsonSchema)]
 #[serde(untagged, expecting = "expected text, or a list of texts")]
 enum Texts {
     One(String),

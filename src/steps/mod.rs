@@ -4,6 +4,7 @@ mod contract;
 mod download;
 mod export;
 mod feed;
+mod help;
 mod parking;
 mod path;
 mod ppr;
@@ -16,11 +17,13 @@ mod transfers;
 mod upload;
 
 use anyhow::Result;
+use schemars::JsonSchema;
 use serde::de::DeserializeOwned;
 use serde_json::{Map, Value};
 
 use crate::formats::events::Events;
 use crate::formats::request::Request;
+pub use help::{StepOption, about_input};
 
 /// Every built-in step.
 pub const ALL: &[Step] = &[
@@ -53,7 +56,8 @@ pub trait Definition {
     /// S3 variables, and `--offline` keeps it from running.
     const IS_REMOTE: bool = false;
     /// A rule's `with`. Give it `deny_unknown_fields`, so that a misspelt option is an error.
-    type Options: DeserializeOwned;
+    /// Its fields' doc comments are the help that users read.
+    type Options: DeserializeOwned + JsonSchema;
 
     /// Writes into `request.dir`. Rayon's global pool has the cores granted.
     fn run(request: &Request, options: Self::Options, events: &Events) -> Result<()>;
@@ -66,6 +70,7 @@ pub struct Step {
     pub about: &'static str,
     pub inputs: &'static [&'static str],
     pub is_remote: bool,
+    pub options: fn() -> Vec<StepOption>,
     /// Tests options without running anything.
     pub check: fn(&Map<String, Value>) -> serde_json::Result<()>,
     pub run: fn(&Request, &Events) -> Result<()>,
@@ -79,6 +84,7 @@ impl Step {
             about: D::ABOUT,
             inputs: D::INPUTS,
             is_remote: D::IS_REMOTE,
+            options: StepOption::all_of::<D::Options>,
             check: |options| options_of::<D>(options).map(drop),
             run: |request, events| D::run(request, options_of::<D>(&request.options)?, events),
         }

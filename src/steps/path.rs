@@ -3,6 +3,7 @@
 use std::path::PathBuf;
 
 use anyhow::Result;
+use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::Definition;
@@ -16,16 +17,16 @@ use crate::transit::schedule::SequenceFile;
 
 pub struct Path;
 
-#[derive(Deserialize)]
+#[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Options {
-    /// Where the user's own profiles are, for when no street graph is given.
+    /// The folder of your own street profiles, for when no street graph is given.
     folder: Option<PathBuf>,
 }
 
 impl Definition for Path {
     const NAME: &str = "path";
-    const VERSION: u32 = 1;
+    const VERSION: u32 = 2;
     const ABOUT: &str = "Find the course of every trip over roads, rails or water";
     const INPUTS: &[&str] = &["osm", "streets", "sequences"];
     type Options = Options;

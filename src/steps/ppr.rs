@@ -1,6 +1,7 @@
 //! The step `ppr`: the pedestrian graph.
 
 use anyhow::Result;
+use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::Definition;
@@ -13,7 +14,7 @@ use crate::maps::walking;
 
 pub struct Ppr;
 
-#[derive(Deserialize)]
+#[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Options {}
 

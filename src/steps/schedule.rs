@@ -1,6 +1,7 @@
 //! The step `schedule`: all feeds in one file.
 
 use anyhow::Result;
+use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::Definition;
@@ -10,7 +11,7 @@ use crate::transit::schedule;
 
 pub struct Schedule;
 
-#[derive(Deserialize)]
+#[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Options {}
 

@@ -3,6 +3,7 @@
 use std::path::PathBuf;
 
 use anyhow::Result;
+use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::Definition;
@@ -14,19 +15,19 @@ use crate::maps::streets;
 
 pub struct Streets;
 
-#[derive(Deserialize)]
+#[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Options {
-    /// A name, or the path of a TOML file.
+    /// `car`, `bus`, `bike`, `foot`, the name of one of your own, or the path of a TOML file.
     profile: String,
-    /// Where the user's own profiles are.
+    /// The folder of your own profiles.
     folder: Option<PathBuf>,
 }
 
 impl Definition for Streets {
     const NAME: &str = "streets";
     const VERSION: u32 = 2;
-    const ABOUT: &str = "Makes the street graph of a map for one profile";
+    const ABOUT: &str = "Make the street graph of a map for one profile";
     const INPUTS: &[&str] = &["osm"];
     type Options = Options;
 

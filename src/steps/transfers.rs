@@ -3,6 +3,7 @@
 use std::path::Path;
 
 use anyhow::{Context, Result, ensure};
+use schemars::JsonSchema;
 use serde::de::Error;
 use serde::{Deserialize, Deserializer, Serialize};
 
@@ -15,13 +16,14 @@ const MAX_WALK_SECONDS: f64 = 4.0 * 3600.0;
 
 pub struct Transfers;
 
-#[derive(Deserialize)]
+#[derive(Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Options {
     /// Names of walking profiles, or paths of TOML files.
     profiles: Vec<String>,
-    /// Seconds.
+    /// The longest walk: by default "15m" for transfers, and "10m" for car parks.
     #[serde(deserialize_with = "walking_time")]
+    #[schemars(with = "Option<String>")]
     max_walk: Option<f64>,
     /// How far from any way a stop may be, in metres.
     radius: u16,

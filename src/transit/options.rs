@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use encoding_rs::Encoding;
+use schemars::JsonSchema;
 use serde::de::Error;
 use serde::{Deserialize, Deserializer};
 use serde_json::Value;
@@ -15,42 +16,56 @@ use super::model::{Day, Mode, Period};
 
 /// The `with` of the step `feed`. An empty value, as from an empty cell of a list of feeds, is the
 /// same as none.
-#[derive(Debug, Default, Deserialize)]
+#[derive(Debug, Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Options {
     /// What its ids are prefixed with in a schedule. The default is the file's name.
     #[serde(deserialize_with = "text")]
+    #[schemars(with = "Value")]
     pub name: Option<String>,
     /// Which of several timetables in one zip or folder to read.
     #[serde(deserialize_with = "text")]
+    #[schemars(with = "Value")]
     pub choose: Option<String>,
     /// The encoding of files without a byte order mark.
     #[serde(deserialize_with = "encoding")]
+    #[schemars(with = "Value")]
     pub encoding: Option<&'static Encoding>,
     /// The IANA time zone to use where the timetable names no valid one.
     #[serde(deserialize_with = "zone")]
+    #[schemars(with = "Value")]
     pub timezone: Option<String>,
-    /// The first and the last day to keep, or the number of days.
+    /// The first day to keep, as YYYY-MM-DD.
     #[serde(deserialize_with = "day")]
+    #[schemars(with = "Value")]
     pub from: Option<Day>,
+    /// The last day to keep.
     #[serde(deserialize_with = "day")]
+    #[schemars(with = "Value")]
     pub until: Option<Day>,
+    /// The number of days to keep, counted from `from`.
     #[serde(deserialize_with = "day_count")]
+    #[schemars(with = "Value")]
     pub days: Option<u16>,
-    /// Keeps the trips that call in this area.
+    /// Keeps the trips that call in [west, south, east, north], or in a GeoJSON or .poly file.
     #[serde(deserialize_with = "area")]
+    #[schemars(with = "Value")]
     pub area: Option<Area>,
     /// Keeps the agencies with these ids or names.
     #[serde(deserialize_with = "list")]
+    #[schemars(with = "Value")]
     pub agencies: Vec<String>,
     /// Keeps these route types. A basic one stands for its extended ones too.
     #[serde(deserialize_with = "route_types")]
+    #[schemars(with = "Value")]
     pub route_types: Vec<u32>,
     /// The version of an HRD timetable, where it is not recognised.
     #[serde(deserialize_with = "hrd_version")]
+    #[schemars(with = "Value")]
     pub hrd_version: Option<&'static Version>,
     /// The route types of HRD categories, by code or name.
     #[serde(deserialize_with = "categories")]
+    #[schemars(with = "Value")]
     pub categories: BTreeMap<String, u32>,
 }
 

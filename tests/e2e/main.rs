@@ -2,11 +2,13 @@
 
 mod downloads;
 mod engine;
+mod help;
 mod hrd;
 #[path = "../support/http.rs"]
 mod http;
 mod layers;
 mod paths;
+mod report;
 mod streets;
 #[path = "../support/mod.rs"]
 mod support;

@@ -3,6 +3,7 @@
 mod disks;
 mod examples;
 mod gtfs;
+mod help;
 mod hrd;
 #[path = "../support/http.rs"]
 mod http;
@@ -10,6 +11,7 @@ mod needs;
 mod osrm;
 mod paths;
 mod remote;
+mod report;
 mod streets;
 #[path = "../support/mod.rs"]
 mod support;
@@ -25,7 +27,9 @@ fn main() {
         examples::trials(),
         osrm::trials(),
         gtfs::trials(),
+        help::trials(),
         hrd::trials(),
+        report::trials(),
         streets::trials(),
         paths::trials(),
         remote::trials(),

@@ -101,8 +101,11 @@ pub fn merge(table: &mut Table, later: Table) {
 }
 
 /// Refuses a key that is not `known`. `place` completes "unknown key `x` ...".
-pub fn check_keys(table: &Table, known: &[&str], place: &str) -> Result<()> {
-    match table.iter().find(|(key, _)| !known.contains(&key.as_str())) {
+pub fn check_keys(table: &Table, known: &[impl AsRef<str>], place: &str) -> Result<()> {
+    match table
+        .iter()
+        .find(|(key, _)| known.iter().all(|it| it.as_ref() != *key))
+    {
         Some((key, entry)) => Err(entry
             .key_span
             .error(format!("unknown key `{key}` {place}"))

@@ -7,6 +7,7 @@ use serde_json::Value;
 
 use super::action::Action;
 use super::document::{self, Entry};
+use super::keys;
 use super::setting::{Setting, Typed};
 use super::template::Vars;
 use crate::engine::error::Result;
@@ -39,9 +40,9 @@ enum Allowance {
 impl Check {
     pub fn parse(entry: Option<&Entry>, vars: &Vars) -> Result<Self> {
         let table = entry.map(Entry::table).transpose()?;
-        table.iter().try_for_each(|table| {
-            document::check_keys(table, &["min_size", "max_shrink", "run"], "in `check`")
-        })?;
+        table
+            .iter()
+            .try_for_each(|table| document::check_keys(table, keys::CHECK, "in `check`"))?;
         let key = |name: &str| table.and_then(|table| table.get(name));
         Ok(Self {
             min_size: Setting::parse(key("min_size"), vars)?,
@@ -55,7 +56,7 @@ impl Tolerance {
     pub fn parse(entry: &Entry, vars: &Vars) -> Result<Self> {
         let (failures, age) = match entry.as_table() {
             Some(table) => {
-                document::check_keys(table, &["failures", "age"], "in `tolerate`")?;
+                document::check_keys(table, keys::TOLERATE, "in `tolerate`")?;
                 (table.get("failures"), table.get("age"))
             }
             None => (Some(entry), None),

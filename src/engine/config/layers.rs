@@ -6,14 +6,11 @@ use std::path::{Path, PathBuf};
 use super::document::{self, Content, Entry, Table};
 use super::reference::Pattern;
 use super::template::{Template, Values, Vars};
-use super::{Setup, packs};
+use super::{Setup, keys, packs};
 use crate::engine::error::{Error, Result};
 use crate::engine::store::disk::Disk;
 use crate::engine::store::listing::Listings;
 
-const TOP_KEYS: &[&str] = &[
-    "include", "discover", "settings", "vars", "inputs", "rules", "publish",
-];
 const MAX_INCLUDE_DEPTH: usize = 64;
 const MAX_FILE_BYTES: u64 = 64 << 20;
 
@@ -51,7 +48,7 @@ struct Loader<'a> {
 
 impl Loader<'_> {
     fn add(&mut self, mut layer: Table, depth: usize) -> Result<()> {
-        document::check_keys(&layer, TOP_KEYS, "at the top level")?;
+        document::check_keys(&layer, keys::TOP, "at the top level")?;
         if let Some(includes) = layer.shift_remove("include") {
             if depth >= MAX_INCLUDE_DEPTH {
                 let message = format!("includes nest more than {MAX_INCLUDE_DEPTH} deep");

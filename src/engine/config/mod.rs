@@ -6,6 +6,7 @@ mod download;
 pub mod each;
 pub mod guards;
 pub mod items;
+pub mod keys;
 mod layers;
 mod order;
 pub mod packs;
@@ -227,18 +228,24 @@ impl Project {
                 "no rule `{rule}` is declared; include the pack that has it"
             )));
         }
-        let stamps = self.disk.list(&self.layout.folder(rule, None))?;
-        let built: Vec<_> = stamps
-            .iter()
-            .filter_map(|name| name.strip_suffix(layout::STAMP_ENDING))
-            .map(layout::decode)
-            .collect();
+        let built = self.built_items(rule)?;
         let others = if item.is_some() && !built.is_empty() {
             format!(", or choose from: {}", built.join(", "))
         } else {
             String::new()
         };
         Err(error.hint(format!("run `mimport build {name}`{others}")))
+    }
+
+    /// The items of a rule that have a stamp.
+    pub(crate) fn built_items(&self, rule: &str) -> Result<Vec<String>> {
+        let names = self.disk.list(&self.layout.folder(rule, None))?;
+        let items = names
+            .iter()
+            .filter_map(|name| name.strip_suffix(layout::STAMP_ENDING));
+        Ok(items
+            .map(|item| layout::decode(item).into_owned())
+            .collect())
     }
 
     pub(crate) fn variable(&self, name: &str) -> Option<&OsString> {
@@ -302,11 +309,7 @@ impl Project {
 impl Settings {
     /// The settings and the output folder.
     fn parse(table: &Table, vars: &Vars, disk: &Disk) -> Result<(Self, String)> {
-        document::check_keys(
-            table,
-            &["output", "jobs", "memory", "fingerprint", "env", "secrets"],
-            "in [settings]",
-        )?;
+        document::check_keys(table, keys::SETTINGS, "in [settings]")?;
         let settings = Self {
             jobs: Setting::constant(table.get("jobs"), vars)?,
             memory: Setting::constant(table.get("memory"), vars)?,
@@ -356,12 +359,9 @@ impl Input {
             .flatten();
         let (path, coverage) = match entry.as_table() {
             Some(table) => {
-                let keys: &[&str] = if inbox.is_some() {
-                    &["deliveries", "enabled", "fingerprint"]
-                } else {
-                    &["path", "deliveries", "fingerprint"]
-                };
-                document::check_keys(table, keys, &format!("in the input `{name}`"))?;
+                let foreign = if inbox.is_some() { "path" } else { "enabled" };
+                let keys = keys::without(keys::INPUT, &[foreign]);
+                document::check_keys(table, &keys, &format!("in the input `{name}`"))?;
                 (
                     table.get("path"),
                     Setting::constant(table.get("fingerprint"), vars)?,

@@ -6,10 +6,11 @@ use super::action::Action;
 use super::document::{self, Entry};
 use super::download;
 use super::each::Each;
+use super::keys::{RULE, without};
 use super::layers;
 use super::reference::Reference;
 use super::setting::Setting;
-use super::spec::{self, Scope, Spec};
+use super::spec::{Scope, Spec};
 use super::template::Placeholder;
 use crate::engine::error::{Result, Span};
 
@@ -28,7 +29,7 @@ pub struct Rule {
 impl Rule {
     pub fn parse(name: &str, entry: &Entry, scope: Scope) -> Result<Self> {
         let mut keys = entry.table()?.clone();
-        document::check_keys(&keys, spec::KEYS, &format!("in the rule `{name}`"))?;
+        document::check_keys(&keys, RULE, &format!("in the rule `{name}`"))?;
         let each_entry = keys.shift_remove("each");
         let items = keys.shift_remove("items");
         let parse_spec = |own: document::Table| {
@@ -50,11 +51,7 @@ impl Rule {
             specs: vec![parse_spec(keys.clone())?],
             overrides: IndexMap::new(),
         };
-        let overridable: Vec<&str> = spec::KEYS
-            .iter()
-            .copied()
-            .filter(|key| !["each", "items"].contains(key))
-            .collect();
+        let overridable = without(RULE, &["each", "items"]);
         for (item, entry) in items
             .as_ref()
             .map(Entry::table)

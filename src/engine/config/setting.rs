@@ -265,7 +265,7 @@ impl Typed for Pool {
         };
         table
             .keys()
-            .all(|key| key == "name" || key == "size")
+            .all(|key| super::keys::POOL.iter().any(|known| known.name == key))
             .then_some(())?;
         Some(Self {
             name: table.get("name").map_or(Some(String::new()), scalar)?,

@@ -15,36 +15,6 @@ use crate::engine::error::{Error, Result, Span};
 use crate::engine::store::layout;
 use crate::formats::request::UNNAMED_INPUT;
 
-pub const KEYS: &[&str] = &[
-    "in",
-    "out",
-    "run",
-    "step",
-    "url",
-    "with",
-    "each",
-    "items",
-    "start_from",
-    "after",
-    "tools",
-    "depfile",
-    "env",
-    "secrets",
-    "threads",
-    "memory",
-    "pool",
-    "timeout",
-    "retries",
-    "progress",
-    "refresh",
-    "check",
-    "tolerate",
-    "required",
-    "manual",
-    "skip",
-    "description",
-];
-
 #[derive(Debug)]
 pub struct Spec {
     /// The merged keys as they were written.

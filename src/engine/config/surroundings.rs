@@ -2,11 +2,11 @@
 
 use std::path::PathBuf;
 
-use super::Project;
 use super::action::Action;
 use super::document::{self, Entry};
 use super::setting::{Expression, Setting};
 use super::template::{Filling, Values, Vars};
+use super::{Project, keys};
 use crate::engine::error::{Error, Result};
 use crate::engine::store::disk::Disk;
 use crate::engine::store::layout;
@@ -77,7 +77,7 @@ impl Inbox {
 impl Publishing {
     pub(super) fn parse(entry: &Entry, vars: &Vars, project: &Project) -> Result<Self> {
         let table = entry.table()?;
-        document::check_keys(table, &["to", "nodes", "keep", "run"], "in [publish]")?;
+        document::check_keys(table, keys::PUBLISH, "in [publish]")?;
         let required = |key: &str| {
             table
                 .get(key)
@@ -136,6 +136,10 @@ impl Project {
             Error::config("import.toml has no [publish]")
                 .hint("add one with to = \"PATH\" and nodes = [\"NODE\"]")
         })
+    }
+
+    pub fn output_folder(&self) -> PathBuf {
+        self.disk.absolute(&self.layout.output)
     }
 
     /// A file beside the lock and the index.

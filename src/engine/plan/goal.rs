@@ -28,6 +28,16 @@ pub struct Goal {
     pub offline: bool,
 }
 
+impl Goal {
+    /// These nodes, and nothing special.
+    pub fn of(nodes: Vec<String>) -> Self {
+        Self {
+            nodes,
+            ..Self::default()
+        }
+    }
+}
+
 /// What a goal asks of one rule, whose items may not be known yet.
 pub enum Wish {
     UnlessManual,

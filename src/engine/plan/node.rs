@@ -8,6 +8,7 @@ use std::sync::{Arc, OnceLock};
 use super::describe::Shared;
 use super::link::Link;
 use super::staleness::Reason;
+use super::status::Cost;
 use crate::engine::config::items::Items;
 use crate::engine::config::rule::Rule;
 use crate::engine::config::spec::Spec;
@@ -143,6 +144,8 @@ pub struct Failure {
     /// The end of the command's output.
     pub output: String,
     pub log: Option<String>,
+    /// Of its last attempt, if it got as far as running.
+    pub cost: Option<Cost>,
     /// How many items of its rule failed and how many may, if that is why it is not tolerated.
     pub excess: Option<(usize, usize)>,
     /// The key of the description that was tried.
@@ -221,6 +224,7 @@ impl From<Error> for Failure {
             command: None,
             output: String::new(),
             log: None,
+            cost: None,
             excess: None,
             key: None,
         }

@@ -5,6 +5,7 @@ use std::fmt;
 use std::sync::atomic::Ordering::Relaxed;
 
 use petgraph::Direction::Incoming;
+use petgraph::graph::NodeIndex;
 
 use super::Plan;
 use super::dag::Vertex;
@@ -25,6 +26,15 @@ pub struct Status<'a> {
     node: Option<NodeRef<'a>>,
     /// In a forecast, nothing has failed or is blocked yet.
     is_forecast: bool,
+}
+
+/// What one run of a node took.
+#[derive(Clone, Copy, Debug)]
+pub struct Cost {
+    pub started: jiff::Timestamp,
+    pub seconds: f32,
+    /// In bytes.
+    pub peak_memory: u64,
 }
 
 /// The nodes with their names and descriptions, and the pairs of which the second needs the first.
@@ -101,6 +111,22 @@ impl<'a> Status<'a> {
         }
         counts.rotate_left(1);
         counts.into_iter().filter(|(_, count)| *count > 0)
+    }
+
+    /// Of its run in this build, or else of its last good one.
+    pub fn cost(&self) -> Option<Cost> {
+        match self.outcome {
+            Some(Outcome::Failed(failure)) => return failure.cost,
+            Some(Outcome::Tolerated(tolerated)) => return tolerated.failure.cost,
+            _ => {}
+        }
+        let node = self.node?.node;
+        let record = node.built().or(node.cached.as_ref())?;
+        Some(Cost {
+            started: jiff::Timestamp::from_millisecond(record.started).ok()?,
+            seconds: record.seconds,
+            peak_memory: u64::from(record.peak_mib) << 20,
+        })
     }
 
     /// Why it failed, or would.
@@ -223,6 +249,36 @@ impl Plan<'_> {
         &self.discovery.found
     }
 
+    /// The chain of nodes, each needing the one before, that takes longest. Nodes without
+    /// `seconds` are passed through, and left out.
+    pub fn longest_chain(&self, seconds: impl Fn(Status) -> Option<f32>) -> Vec<Status<'_>> {
+        let dag = self.dag(|node| node.node.is(Flag::Wanted));
+        let status = |index| match dag[index] {
+            Vertex::Node(id) => self.node(id).map(Status::from),
+            Vertex::Rule(_) => None,
+        };
+        // The length of the longest chain that ends at each vertex, and the vertex before.
+        let mut chains: Vec<(f32, Option<NodeIndex>)> = Vec::new();
+        let longer = |chains: &[(f32, _)], a: &NodeIndex, b: &NodeIndex| {
+            chains[a.index()].0.total_cmp(&chains[b.index()].0)
+        };
+        for index in dag.node_indices() {
+            let before = dag
+                .neighbors_directed(index, Incoming)
+                .max_by(|a, b| longer(&chains, a, b));
+            let so_far = before.map_or(0.0, |before| chains[before.index()].0);
+            chains.push((
+                so_far + status(index).and_then(&seconds).unwrap_or(0.0),
+                before,
+            ));
+        }
+        let end = dag.node_indices().max_by(|a, b| longer(&chains, a, b));
+        let chain = std::iter::successors(end, |index| chains[index.index()].1).filter_map(status);
+        let mut chain: Vec<Status> = chain.filter(|&it| seconds(it).is_some()).collect();
+        chain.reverse();
+        chain
+    }
+
     /// The wanted nodes and their inputs; with `by_rule`, all items of a rule as one.
     pub fn graph(&self, by_rule: bool) -> Graph {
         let dag = self.dag(|node| node.node.is(Flag::Wanted));
@@ -243,6 +299,8 @@ impl Plan<'_> {
             if node.is_none()
                 && (self.group(number).is_some() || self.statuses_of(number).next().is_none())
             {
+                needed.sort_unstable();
+                needed.dedup();
                 shown.push(needed);
                 continue;
             }

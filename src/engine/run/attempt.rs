@@ -14,6 +14,7 @@ use crate::engine::error::{Error, Result};
 use crate::engine::plan::describe::Description;
 use crate::engine::plan::node::{Failure, Flag, NodeRef, Outcome, Ran};
 use crate::engine::plan::staleness::{Stale, Verdict};
+use crate::engine::plan::status::Cost;
 use crate::engine::store::commit::{self, Staging};
 use crate::engine::store::files::Look;
 use crate::engine::store::outputs::Survey;
@@ -127,6 +128,7 @@ fn build_until_settled(context: &Context, node: NodeRef, turn: Turn) -> Result<O
             output: String::new(),
             redactor: Redactor::default(),
         };
+        let started = Timestamp::now();
         let result = attempt.run().map_err(|setback| match setback {
             Setback::Failed(error) => {
                 Setback::Failed(error.map_text(|text| attempt.redactor.clean(text)))
@@ -165,6 +167,11 @@ fn build_until_settled(context: &Context, node: NodeRef, turn: Turn) -> Result<O
             command,
             output,
             log: has_log.then_some(log),
+            cost: Some(Cost {
+                started,
+                seconds: Timestamp::now().duration_since(started).as_secs_f32(),
+                peak_memory: 0,
+            }),
             excess: None,
             key: Some(description.key()),
         };

@@ -29,7 +29,7 @@ use output::Output;
 use walks::Walks;
 
 /// The `with` of the step `export`.
-#[derive(Debug, Deserialize)]
+#[derive(Debug, Deserialize, schemars::JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Options {
     /// For agencies without a web address, which GTFS requires and HRD lacks.
@@ -38,11 +38,14 @@ pub struct Options {
     pub max_transfer: u32,
     /// The profile whose walks are added.
     pub walking_profile: String,
+    /// What becomes of a feed's own shapes where there are paths.
     pub shapes: Shapes,
 }
 
 /// What becomes of a feed's own shapes where there are paths. Trips without one get a path anyway.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Deserialize)]
+#[derive(
+    Clone, Copy, Debug, Default, PartialEq, Deserialize, serde::Serialize, schemars::JsonSchema,
+)]
 #[serde(rename_all = "lowercase")]
 pub enum Shapes {
     #[default]

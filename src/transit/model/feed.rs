@@ -122,6 +122,25 @@ impl<'a> Feed<'a> {
         once.into_iter().chain(repeated)
     }
 
+    /// How many runs start on each service day of a period, which should be short.
+    pub fn trips_per_day(&self, period: Period) -> Vec<u64> {
+        let mut runs = vec![0; self.services.len()];
+        for trip in self.trips {
+            let repeats = self.frequencies(trip).iter().map(|it| it.starts().len());
+            if let Some(runs) = runs.get_mut(trip.service as usize) {
+                *runs += repeats.reduce(|a, b| a + b).unwrap_or(1) as u64;
+            }
+        }
+        let mut counts = vec![0; period.days().count()];
+        for (service, runs) in (0..).zip(runs).filter(|&(_, runs)| runs > 0) {
+            let days = self.days(service);
+            for (count, day) in counts.iter_mut().zip(period.days()) {
+                *count += runs * u64::from(days.contains(day));
+            }
+        }
+        counts
+    }
+
     /// From the first to the last service day on which any trip runs inside `window`.
     pub fn service_in(&self, window: Period) -> Period {
         let mut is_used = vec![false; self.services.len()];

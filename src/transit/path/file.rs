@@ -166,6 +166,18 @@ impl Paths {
         &self.courses[course]
     }
 
+    /// The hops of all courses, those that are shared only once.
+    pub fn distinct_hops(&self) -> Vec<Hop> {
+        let courses = 0..self.courses.len() as u32;
+        let mut hops: Vec<Hop> = courses
+            .flat_map(|course| self.hops(course))
+            .copied()
+            .collect();
+        hops.sort_unstable_by_key(|hop| (hop.line, hop.gap));
+        hops.dedup();
+        hops
+    }
+
     /// Each hop starts where the one before ends. One that goes nowhere has a single point.
     pub fn points(&self, hop: Hop) -> &[Point] {
         &self.lines[hop.line]
