@@ -5,11 +5,13 @@ mod download;
 mod export;
 mod feed;
 mod help;
+mod matches;
 mod parking;
 mod path;
 mod ppr;
 mod schedule;
 mod segments;
+mod speeds;
 mod streets;
 mod tiles;
 mod traces;
@@ -41,6 +43,8 @@ pub const ALL: &[Step] = &[
     Step::of::<tiles::Tiles>(),
     Step::of::<upload::Upload>(),
     Step::of::<segments::Segments>(),
+    Step::of::<matches::Matches>(),
+    Step::of::<speeds::Speeds>(),
 ];
 
 /// A built-in step as its adapter defines it.

@@ -2,6 +2,7 @@
 
 mod columns;
 mod departures;
+mod matching;
 mod parking;
 mod path;
 mod points;
@@ -27,6 +28,8 @@ pub enum Query {
     Departures(departures::Args),
     /// Print the course of a trip as GeoJSON
     Path(path::Args),
+    /// Match GPS probes to the streets, and print the routes as GeoJSON
+    Match(matching::Args),
 }
 
 pub fn run(query: Query, global: &Global) -> Result<()> {
@@ -37,5 +40,6 @@ pub fn run(query: Query, global: &Global) -> Result<()> {
         Query::Parking(args) => parking::run(args, global),
         Query::Departures(args) => departures::run(args, global),
         Query::Path(args) => path::run(args, global),
+        Query::Match(args) => matching::run(args, global),
     }
 }

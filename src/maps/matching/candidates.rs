@@ -1,11 +1,14 @@
 //! The spots at which a traveller may have been.
 
+use bytemuck::{Pod, Zeroable};
+
 use super::Network;
 use crate::maps::geo::{Plane, Point, line_length};
 use crate::maps::lines::{Lines, Snap};
 
 /// A place on a link.
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Pod, Zeroable)]
+#[repr(C)]
 pub struct Spot {
     pub link: u32,
     /// How far along the link, from 0 to 1.

@@ -28,9 +28,46 @@ pub struct Layer {
     /// The cheapest first.
     pub(super) arrivals: Vec<Arrival>,
     pub(super) links: Vec<u32>,
+    /// What the cheapest arrival costs above that of the layer before.
+    pub cost: u32,
 }
 
 impl Layer {
+    /// The layer of a point at which it is known where the traveller was.
+    pub fn certain(spot: Spot, state: u32) -> Self {
+        let arrival = Arrival {
+            spot,
+            state,
+            cost: 0,
+            previous: 0,
+            start: None,
+            links: 0..0,
+        };
+        Self {
+            arrivals: vec![arrival],
+            ..Self::default()
+        }
+    }
+
+    /// Arrivals are numbered from 0, the cheapest first.
+    pub fn arrival_count(&self) -> u32 {
+        self.arrivals.len() as u32
+    }
+
+    /// The leg to an arrival, and the arrival in the layer before that it continues.
+    pub fn leg(&self, arrival: u32) -> (Leg<'_>, u32) {
+        let Some(arrival) = self.arrivals.get(arrival as usize) else {
+            return Default::default();
+        };
+        let leg = Leg {
+            start: arrival.start,
+            end: Some(arrival.spot),
+            state: arrival.state,
+            links: &self.links[arrival.links.start as usize..arrival.links.end as usize],
+        };
+        (leg, arrival.previous)
+    }
+
     /// All that later layers depend on. Sequences that reach a point with equal keys continue
     /// alike, and so can share the work.
     pub fn key(&self) -> impl Iterator<Item = [u32; 4]> {
@@ -46,6 +83,8 @@ pub struct Leg<'a> {
     pub start: Option<Spot>,
     /// Nothing if the point has no candidate.
     pub end: Option<Spot>,
+    /// The state at `end`.
+    pub state: u32,
     /// From the link of `start` to that of `end`.
     pub links: &'a [u32],
 }
@@ -78,15 +117,9 @@ impl Leg<'_> {
 pub fn best_sequence<'a>(layers: impl DoubleEndedIterator<Item = &'a Layer>) -> Vec<Leg<'a>> {
     let mut chosen = 0;
     let legs = layers.rev().map(|layer| {
-        let Some(arrival) = layer.arrivals.get(std::mem::take(&mut chosen)) else {
-            return Leg::default();
-        };
-        chosen = arrival.previous as usize;
-        Leg {
-            start: arrival.start,
-            end: Some(arrival.spot),
-            links: &layer.links[arrival.links.start as usize..arrival.links.end as usize],
-        }
+        let leg;
+        (leg, chosen) = layer.leg(chosen);
+        leg
     });
     let mut legs: Vec<Leg> = legs.collect();
     legs.reverse();

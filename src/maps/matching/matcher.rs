@@ -266,7 +266,11 @@ impl Matcher {
             }
         });
         let arrivals = arrivals.collect();
-        Layer { arrivals, links }
+        Layer {
+            arrivals,
+            links,
+            cost: least,
+        }
     }
 }
 

@@ -56,8 +56,8 @@ impl fmt::Display for SegmentId {
 }
 
 /// Some of the levels 0, 1 and 2. By default, 0 and 1.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
-#[serde(try_from = "Value")]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, Serialize)]
+#[serde(try_from = "Value", into = "Vec<u8>")]
 pub struct Levels([bool; 3]);
 
 impl Levels {
@@ -94,9 +94,15 @@ impl TryFrom<Value> for Levels {
     }
 }
 
+impl From<Levels> for Vec<u8> {
+    fn from(levels: Levels) -> Self {
+        (0..3).filter(|&level| levels.contains(level)).collect()
+    }
+}
+
 impl fmt::Display for Levels {
     fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
-        let levels = (0..3).filter(|&level| self.contains(level));
+        let levels = Vec::from(*self).into_iter();
         formatter.write_str(&Vec::from_iter(levels.map(|it| it.to_string())).join(","))
     }
 }

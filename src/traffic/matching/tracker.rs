@@ -1,0 +1,241 @@
+//! Follows a vehicle from fix to fix, passing over those that add nothing or must be wrong.
+
+use std::collections::BTreeSet;
+use std::time::Instant;
+
+use bytemuck::{Pod, Zeroable};
+
+use super::Options;
+use super::drive::{self, Drive};
+use super::model::{self, Model, seconds};
+use crate::maps::geo::{Plane, length};
+use crate::maps::matching::{Layer, Leg, Matcher, Observation, Spot};
+use crate::maps::streets::StreetGraph;
+use crate::traffic::Fix;
+
+/// More fixes than this in a row, or over more seconds, are no outliers: the vehicle left the map.
+const MAX_OUTLIERS: usize = 3;
+const MAX_OUTLIER_SECONDS: f64 = 30.0;
+
+/// Where the vehicle was at the first fix of a window. The default leaves that open.
+#[derive(Clone, Copy, Debug, Default, Pod, Zeroable)]
+#[repr(C)]
+pub struct Resume {
+    spot: Spot,
+    state: u32,
+    is_known: u32,
+}
+
+impl Resume {
+    pub(super) fn after(leg: &Leg) -> Self {
+        Self {
+            spot: leg.end.unwrap_or_default(),
+            state: leg.state,
+            is_known: leg.end.is_some().into(),
+        }
+    }
+}
+
+/// A fix that went through the model.
+struct Step {
+    fix: usize,
+    /// Without arrivals if no road is near.
+    layer: Layer,
+    /// The step that the layer continues. Those between are outliers.
+    parent: Option<usize>,
+    /// The cost of the best explanation up to here.
+    total: u64,
+}
+
+impl Step {
+    fn spot(&self) -> Option<Spot> {
+        self.layer.leg(0).0.end
+    }
+}
+
+/// Matches traces to a street graph. It is working memory: keep one per thread.
+pub struct Tracker {
+    graph: StreetGraph,
+    brisk_speed: f64,
+    matcher: Matcher,
+    steps: Vec<Step>,
+    /// How many of the steps a longer trace would have, too.
+    lasting: usize,
+    /// Fixes that are not reached by then are left unmatched.
+    pub(super) deadline: Option<Instant>,
+}
+
+impl Tracker {
+    pub fn new(graph: &StreetGraph) -> Self {
+        Self {
+            graph: graph.clone(),
+            brisk_speed: model::brisk_speed(graph),
+            matcher: Matcher::new(graph.state_count()),
+            steps: Vec::new(),
+            lasting: 0,
+            deadline: None,
+        }
+    }
+
+    pub(super) fn graph(&self) -> &StreetGraph {
+        &self.graph
+    }
+
+    /// The unbroken parts of the route past `fixes`, which are sorted by time.
+    pub fn drives(&mut self, fixes: &[Fix], options: &Options, resume: Resume) -> Vec<Drive> {
+        let model = Model::new(&self.graph, self.brisk_speed, options);
+        self.steps.clear();
+        self.lasting = 0;
+        let mut last: Option<(&Fix, Plane)> = None;
+        for (index, fix) in fixes.iter().enumerate() {
+            let next = fixes.get(index + 1);
+            let is_news = last.is_none_or(|(last, plane)| {
+                model.is_news(fix, seconds(last, fix), length(plane.place(fix.point)))
+            });
+            if next.is_some_and(|next| !is_news || next.time <= fix.time) {
+                continue;
+            }
+            if self.deadline.is_some_and(|it| Instant::now() > it) {
+                break;
+            }
+            let step = match self.steps.is_empty() && resume.is_known != 0 {
+                true => Step {
+                    fix: index,
+                    layer: Layer::certain(resume.spot, resume.state),
+                    parent: None,
+                    total: 0,
+                },
+                false => advance(&mut self.matcher, &model, &self.steps, fixes, index),
+            };
+            self.steps.push(step);
+            self.lasting += usize::from(next.is_some());
+            last = Some((fix, Plane::around(fix.point)));
+        }
+        drive::along(&model, fixes, &self.best_chain())
+    }
+
+    /// The matched fixes, each with the leg that leads to it.
+    fn best_chain(&self) -> Vec<(usize, Leg<'_>)> {
+        let mut at = self.steps.iter().rposition(|step| step.spot().is_some());
+        let (mut chain, mut arrival) = (Vec::with_capacity(self.steps.len()), 0);
+        while let Some(step) = at.map(|at| &self.steps[at]) {
+            let leg;
+            (leg, arrival) = step.layer.leg(arrival);
+            chain.push((step.fix, leg));
+            at = step.parent;
+        }
+        chain.reverse();
+        chain
+    }
+
+    /// Where the last trace was at one of its matched fixes.
+    pub(super) fn resume_at(&self, fix: usize) -> Resume {
+        let chain = self.best_chain();
+        let leg = chain.iter().rfind(|it| it.0 == fix);
+        leg.map_or_else(Resume::default, |it| Resume::after(&it.1))
+    }
+
+    /// How much of the last trace is matched for good, whatever fixes follow.
+    pub(super) fn certainty(&self) -> Certainty {
+        let steps = &self.steps[..self.lasting];
+        let recent = steps.iter().enumerate().rev().take(MAX_OUTLIERS + 1);
+        let arrivals = |(at, step): (usize, &Step)| {
+            (0..step.layer.arrival_count()).map(move |arrival| (at, arrival))
+        };
+        let mut open: BTreeSet<(usize, u32)> = recent.flat_map(arrivals).collect();
+        while let Some((at, arrival)) = open.pop_last() {
+            match steps[at].parent {
+                _ if open.is_empty() => return Certainty::OnRoadUpTo(steps[at].fix),
+                Some(parent) => open.insert((parent, steps[at].layer.leg(arrival).1)),
+                None => return Certainty::OffRoadUpTo(steps[at].fix),
+            };
+        }
+        Certainty::OffRoadUpTo(steps.last().map_or(0, |step| step.fix))
+    }
+}
+
+#[derive(Clone, Copy)]
+pub(super) enum Certainty {
+    /// Every explanation that can still win is the same up to this fix.
+    OnRoadUpTo(usize),
+    /// No drive before this fix can go on, and matching may start afresh at it.
+    OffRoadUpTo(usize),
+}
+
+impl Certainty {
+    /// Takes the route as certain up to a fix that lies on it.
+    pub fn at_least(self, fix: usize) -> Self {
+        let (Self::OnRoadUpTo(own) | Self::OffRoadUpTo(own)) = self;
+        if own > fix {
+            self
+        } else {
+            Self::OnRoadUpTo(fix)
+        }
+    }
+}
+
+/// The step of a fix: from the step before, or from an earlier one if that explains more.
+fn advance(
+    matcher: &mut Matcher,
+    model: &Model,
+    steps: &[Step],
+    fixes: &[Fix],
+    fix: usize,
+) -> Step {
+    let model = &model.for_interval(seconds(&fixes[fix.max(1) - 1], &fixes[fix]));
+    let to = model.observe(&fixes[fix]);
+    let Some(nearest) = to.candidates.iter().min_by_key(|it| it.cost) else {
+        return Step {
+            fix,
+            layer: Layer::default(),
+            parent: None,
+            total: 0,
+        };
+    };
+    let (mut best, mut ignored, nothing) = (None::<Step>, 0, Observation::default());
+    for (at, from) in steps.iter().enumerate().rev().take(MAX_OUTLIERS + 1) {
+        let metres = fixes[from.fix].point.distance(to.point);
+        if let Some(spot) = from
+            .spot()
+            .filter(|_| metres <= model.options.breakage_distance)
+        {
+            let (before, budget) = (from.total + ignored, best.as_ref().map(|it| it.total));
+            let rate = model
+                .rate_on(spot.link)
+                .min(model.rate_on(nearest.spot.link));
+            let hope = before + (metres * rate) as u64 + u64::from(nearest.cost);
+            if budget.is_none_or(|budget| hope < budget) {
+                let limits = model.limits(&fixes[from.fix], &fixes[fix], metres);
+                let layer = matcher.advance(model, (&from.layer, &nothing), &to, &limits);
+                let (parent, total) = (Some(at), before + u64::from(layer.cost));
+                if budget.is_none_or(|budget| total < budget) {
+                    best = Some(Step {
+                        fix,
+                        layer,
+                        parent,
+                        total,
+                    });
+                }
+            }
+        }
+        if seconds(&fixes[from.fix], &fixes[steps[steps.len() - 1].fix]) > MAX_OUTLIER_SECONDS {
+            break;
+        }
+        let [before, here, after] =
+            [from.fix.max(1) - 1, from.fix, from.fix + 1].map(|it| &fixes[it]);
+        ignored += u64::from(model.outlier(seconds(before, here).min(seconds(here, after))));
+    }
+    best.unwrap_or_else(|| {
+        let limits = model.limits(&fixes[fix], &fixes[fix], 0.0);
+        let layer = matcher.advance(model, (&Layer::default(), &nothing), &to, &limits);
+        let parent = steps.iter().rposition(|step| step.spot().is_some());
+        // Dear, so that the next fix goes back to the drive before if it can.
+        let total = parent.map_or(0, |it| steps[it].total) + u64::from(u32::MAX);
+        Step {
+            fix,
+            layer,
+            parent,
+            total,
+        }
+    })
+}
