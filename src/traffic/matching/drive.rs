@@ -131,6 +131,10 @@ impl Drive {
             self.line
                 .push((point, self.length.min(start + (100.0 * metres) as i64)));
         }
+        // Rounding must not carry over into the next leg, which a window may start with.
+        if let Some(end) = self.line.last_mut() {
+            end.1 = self.length;
+        }
     }
 
     /// Marks the fixes between two matched ones where they are nearest to the line, from the
