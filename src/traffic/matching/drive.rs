@@ -2,14 +2,12 @@
 //!
 //! Positions are centimetres from the start of the drive.
 
-use super::model::{Model, seconds};
+use super::model::Model;
 use super::tracker::Resume;
 use crate::maps::geo::{Plane, Point, length};
 use crate::maps::matching::{Leg, Spot};
 use crate::traffic::Fix;
 
-/// Metres a second. A leg that needs more was not driven.
-const IMPOSSIBLE_SPEED: f64 = 90.0;
 /// How far behind the last matched fix a later one may be placed. Noise can carry a matched fix
 /// past the junction at which the vehicle goes on waiting.
 pub(super) const LOOK_BACK: i64 = 3000;
@@ -53,11 +51,16 @@ pub(super) fn along(model: &Model, fixes: &[Fix], chain: &[(usize, Leg)]) -> Vec
     for &(fix, ref leg) in chain {
         let from = before.replace((fix, leg.end));
         let is_driven = |&(from, _): &(usize, _)| {
-            let (from, to) = (&fixes[from], &fixes[fix]);
-            let centimetres: i64 = spans(model, leg).map(|it| it.to - it.from).sum();
-            let noise = 4.0 * (model.error(from) + model.error(to));
-            leg.start.is_some()
-                && centimetres as f64 / 100.0 <= IMPOSSIBLE_SPEED * seconds(from, to) + noise
+            let (mut metres, mut seconds) = (0.0, 0.0);
+            for span in spans(model, leg) {
+                let (cost, driven) = (
+                    model.graph.cost(span.link),
+                    (span.to - span.from) as f64 / 100.0,
+                );
+                metres += driven;
+                seconds += cost.seconds() * driven / cost.metres().max(0.1);
+            }
+            leg.start.is_some() && model.is_drivable(&fixes[from], &fixes[fix], metres, seconds)
         };
         match drives.last_mut().zip(from.filter(is_driven)) {
             Some((drive, (from, spot))) => {

@@ -19,10 +19,10 @@ const EFFORT_PER_BETA: f64 = 15.0;
 /// The share of effort that goes by time, and the least and the most effort of a metre.
 const BY_TIME: f64 = 0.7;
 const EFFORT_RANGE: [f64; 2] = [0.7, 4.0];
-/// In units: ignoring a fix; starting afresh, beyond the dearest route; turning round in mid street,
+/// In units: ignoring a fix; starting afresh, beyond a fair detour; turning round in mid street,
 /// beyond a U-turn; and how far behind the best a candidate is given up.
 const OUTLIER: f64 = 10.0;
-const BREAK: f64 = 15.0;
+const BREAK: f64 = 12.0;
 const REVERSAL: f64 = 3.0;
 const BEAM: f64 = 4.0;
 /// In standard deviations: where the error stops being Gaussian, how far apart matched fixes are at
@@ -30,6 +30,8 @@ const BEAM: f64 = 4.0;
 const GAUSSIAN: f64 = 4.0;
 const SPACING: f64 = 3.0;
 const JITTER: f64 = 5.0;
+/// Metres a second.
+const IMPOSSIBLE_SPEED: f64 = 90.0;
 /// The seconds that the bundled profiles give a U-turn.
 const U_TURN_SECONDS: f64 = 20.0;
 /// The effort of entering a road that is closed to through traffic.
@@ -132,19 +134,26 @@ impl<'a> Model<'a> {
         let mut snaps = SmallVec::<[_; 16]>::new();
         let mut limit = self.radius(fix);
         let is_open = |link| self.graph.cost(link).is_open();
-        let is_wanted = |edge| is_open(2 * edge) || is_open(2 * edge + 1);
-        lines.search(point, limit, is_wanted, |snap, radius| {
-            limit = limit.min(reach(snap.distance));
-            *radius = limit;
-            match snaps
-                .iter_mut()
-                .rfind(|it: &&mut Snap| it.line == snap.line)
-            {
-                Some(known) if snap.distance < known.distance => *known = snap,
-                Some(_) => {}
-                None => snaps.push(snap),
-            }
-        });
+        lines.search(
+            point,
+            limit,
+            |_| true,
+            |snap, radius| {
+                if !is_open(2 * snap.line) && !is_open(2 * snap.line + 1) {
+                    return;
+                }
+                limit = limit.min(reach(snap.distance));
+                *radius = limit;
+                match snaps
+                    .iter_mut()
+                    .rfind(|it: &&mut Snap| it.line == snap.line)
+                {
+                    Some(known) if snap.distance < known.distance => *known = snap,
+                    Some(_) => {}
+                    None => snaps.push(snap),
+                }
+            },
+        );
         let plane = Plane::around(point);
         let mut candidates = Vec::with_capacity(2 * snaps.len());
         for snap in snaps.iter().filter(|snap| snap.distance <= limit) {
@@ -178,19 +187,28 @@ impl<'a> Model<'a> {
         Observation { point, candidates }
     }
 
-    /// What may happen between two fixes that are so many metres apart.
-    pub fn limits(&self, from: &Fix, to: &Fix, metres: f64) -> Limits {
+    /// What may happen between two fixes that are so many metres apart, on roads of this rate.
+    /// Where the map forbids what the vehicle did, a break must beat the way round.
+    pub fn limits(
+        &self,
+        from: &Fix,
+        to: &Fix,
+        metres: f64,
+        rate: f64,
+        ignores_fixes: bool,
+    ) -> Limits {
         let options = self.options;
         let error = length([self.error(from), self.error(to)]);
         let by_time = options.max_route_time_factor * seconds(from, to) * self.brisk_speed;
-        let by_distance = options.max_route_distance_factor * (metres + 200.0);
-        let effort = by_time
-            .min(by_distance)
-            .min(3.0 * options.breakage_distance)
-            + 4.0 * error;
+        let longest = by_time.min(options.max_route_distance_factor * metres);
+        // Fixes that are ignored would otherwise make time for any way round.
+        let detour = match ignores_fixes {
+            true => 0.0,
+            false => (longest - metres).clamp(0.0, options.breakage_distance) / 2.0,
+        };
         let deviations = metres / error;
         Limits {
-            gap: (effort * self.rate + BREAK * UNIT) as u32,
+            gap: (metres * rate + (detour + 2.0 * error) * self.rate + BREAK * UNIT) as u32,
             beam: self.beam(error),
             reversal: Some((options.turn_penalty_factor * self.rate + REVERSAL * UNIT) as u32),
             jump: None,
@@ -208,6 +226,18 @@ impl<'a> Model<'a> {
     /// The cost of ignoring a fix. The more time there was to get there, the likelier it is true.
     pub fn outlier(&self, seconds: f64) -> u32 {
         (OUTLIER * UNIT + 2.5 * seconds.min(120.0) * self.brisk_speed * self.rate) as u32
+    }
+
+    /// Whether a vehicle can have gone so far between two fixes, where its profile takes so long.
+    /// It may well outrun the profile, but then not on a detour for which nothing speaks.
+    pub fn is_drivable(&self, from: &Fix, to: &Fix, metres: f64, profile_seconds: f64) -> bool {
+        let (metres, seconds) = (
+            metres - 4.0 * (self.error(from) + self.error(to)),
+            seconds(from, to),
+        );
+        let is_in_time = profile_seconds <= self.options.max_route_time_factor * seconds + 5.0;
+        metres <= IMPOSSIBLE_SPEED * seconds
+            && (is_in_time || metres <= 1.5 * from.point.distance(to.point))
     }
 
     /// The cost of a metre on a link.

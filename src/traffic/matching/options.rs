@@ -30,9 +30,9 @@ pub struct Options {
     pub interpolation_distance: f64,
     /// Probes more than this many metres apart are not joined.
     pub breakage_distance: f64,
-    /// A route may be about this many times as long as the straight line.
+    /// The higher, the longer a detour may be, against the straight line, before the match breaks.
     pub max_route_distance_factor: f64,
-    /// A route may take the profile about this many times as long as it took the vehicle.
+    /// A detour may take the profile this many times as long as it took the vehicle.
     pub max_route_time_factor: f64,
     /// The metres of driving that a U-turn counts as; other turns count by their delay.
     pub turn_penalty_factor: f64,
@@ -55,7 +55,7 @@ impl Default for Options {
             interpolation_distance: 20.0,
             breakage_distance: 5000.0,
             max_route_distance_factor: 5.0,
-            max_route_time_factor: 5.0,
+            max_route_time_factor: 2.0,
             turn_penalty_factor: 200.0,
             hold_back: 15.0,
         }

@@ -200,12 +200,11 @@ fn advance(
             .filter(|_| metres <= model.options.breakage_distance)
         {
             let (before, budget) = (from.total + ignored, best.as_ref().map(|it| it.total));
-            let rate = model
-                .rate_on(spot.link)
-                .min(model.rate_on(nearest.spot.link));
-            let hope = before + (metres * rate) as u64 + u64::from(nearest.cost);
+            let [a, b] = [spot, nearest.spot].map(|it| model.rate_on(it.link));
+            let hope = before + (metres * a.min(b)) as u64 + u64::from(nearest.cost);
             if budget.is_none_or(|budget| hope < budget) {
-                let limits = model.limits(&fixes[from.fix], &fixes[fix], metres);
+                let limits =
+                    model.limits(&fixes[from.fix], &fixes[fix], metres, a.max(b), ignored > 0);
                 let layer = matcher.advance(model, (&from.layer, &nothing), &to, &limits);
                 let (parent, total) = (Some(at), before + u64::from(layer.cost));
                 if budget.is_none_or(|budget| total < budget) {
@@ -226,7 +225,7 @@ fn advance(
         ignored += u64::from(model.outlier(seconds(before, here).min(seconds(here, after))));
     }
     best.unwrap_or_else(|| {
-        let limits = model.limits(&fixes[fix], &fixes[fix], 0.0);
+        let limits = model.limits(&fixes[fix], &fixes[fix], 0.0, 0.0, false);
         let layer = matcher.advance(model, (&Layer::default(), &nothing), &to, &limits);
         let parent = steps.iter().rposition(|step| step.spot().is_some());
         // Dear, so that the next fix goes back to the drive before if it can.
