@@ -15,7 +15,7 @@ use crate::traffic::Fix;
 
 /// More fixes than this in a row, or over more seconds, are no outliers: the vehicle left the map.
 const MAX_OUTLIERS: usize = 3;
-const MAX_OUTLIER_SECONDS: f64 = 30.0;
+const MAX_OUTLIER_SECONDS: f64 = 20.0;
 
 /// Where the vehicle was at the first fix of a window. The default leaves that open.
 #[derive(Clone, Copy, Debug, Default, Pod, Zeroable)]
