@@ -11,7 +11,7 @@ use signal_hook::consts::{SIGINT, SIGTERM};
 
 use super::output::{self, Extras};
 use super::{FAILURE, Global, INTERRUPTED, display, global, init, publish, summary};
-use crate::engine::{Build, Goal, Limits, Lock, Memory, Outcome, Project};
+use crate::engine::{Build, Goal, Limits, Lock, Memory, Outcome, Project, Runner};
 use crate::ops::deliveries::{self, Receipt};
 use crate::ops::history::Run;
 use crate::ops::last_run;
@@ -53,6 +53,9 @@ pub struct Args {
     /// The memory to plan with, such as 12GiB [default: all that the process may use]
     #[arg(long, value_name = "SIZE")]
     memory: Option<Memory>,
+    /// Where nodes run: `slurm`, or `local` to keep all of them here [default: as in import.toml]
+    #[arg(long, value_name = "NAME")]
+    runner: Option<Runner>,
 }
 
 impl GoalArgs {
@@ -171,6 +174,7 @@ impl Round<'_> {
             jobs: args.jobs,
             memory: args.memory.map(|size| size.0),
             fail_fast: args.fail_fast,
+            runner: args.runner,
         };
         let ran = build
             .has_work()

@@ -1,5 +1,6 @@
 //! Shows a build as it goes: live on a terminal, and otherwise one plain line per event.
 
+use std::collections::HashMap;
 use std::io::IsTerminal;
 use std::sync::mpsc::{self, RecvTimeoutError};
 use std::sync::{Mutex, MutexGuard, PoisonError};
@@ -31,6 +32,7 @@ pub fn follow<T>(plan: &Plan, global: &Global, build: impl FnOnce(&dyn Observer)
     let live = Live {
         screen: MultiProgress::with_draw_target(target),
         running: Mutex::default(),
+        queued: Mutex::default(),
     };
     let (done, is_done) = mpsc::channel::<()>();
     std::thread::scope(|scope| {
@@ -68,6 +70,19 @@ struct Lines<'a> {
 }
 
 impl Observer for Lines<'_> {
+    fn queued(&self, node: Status, job: &str, reason: &str) {
+        if reason.is_empty() {
+            self.global
+                .inform(format_args!("queued {} as job {job}", Plain(node)));
+        } else if self.global.verbose {
+            output::tell(Plain(format_args!("queued {node}: {reason}")));
+        }
+    }
+
+    fn delayed(&self, why: &str) {
+        self.global.inform(Plain(why));
+    }
+
     fn started(&self, node: Status, command: &str, _: Option<f32>) {
         self.global.inform(format_args!("running {}", Plain(node)));
         if self.global.verbose {
@@ -127,6 +142,8 @@ impl Observer for Lines<'_> {
 struct Live {
     screen: MultiProgress,
     running: Mutex<IndexMap<String, Running>>,
+    /// For each rule, its items that wait on the cluster, with Slurm's reasons.
+    queued: Mutex<HashMap<String, IndexMap<String, String>>>,
 }
 
 struct Running {
@@ -145,7 +162,18 @@ struct Row {
 }
 
 impl Observer for Live {
+    fn queued(&self, node: Status, _: &str, reason: &str) {
+        let mut queued = locked(&self.queued);
+        let items = queued.entry(node.rule.to_owned()).or_default();
+        items.insert(node.item.unwrap_or_default().to_owned(), reason.to_owned());
+    }
+
+    fn delayed(&self, why: &str) {
+        let _ = self.screen.println(Plain(why).to_string());
+    }
+
     fn started(&self, node: Status, _: &str, last_seconds: Option<f32>) {
+        self.forget(node);
         let running = Running {
             rule: node.rule.to_owned(),
             start: Instant::now(),
@@ -169,13 +197,14 @@ impl Observer for Live {
     }
 
     fn repeating(&self, node: Status, why: &str) {
+        self.forget(node);
         let _ = self
             .screen
             .println(Plain(format_args!("repeating {node}: {why}")).to_string());
     }
 
     fn ended(&self, node: Status) {
-        locked(&self.running).shift_remove(&node.to_string());
+        self.forget(node);
         if let Some(Outcome::Failed(failure)) = node.outcome {
             let _ = self
                 .screen
@@ -232,6 +261,24 @@ impl Running {
 }
 
 impl Live {
+    fn forget(&self, node: Status) {
+        locked(&self.running).shift_remove(&node.to_string());
+        if let Some(items) = locked(&self.queued).get_mut(node.rule) {
+            items.swap_remove(node.item.unwrap_or_default());
+        }
+    }
+
+    /// How many of a rule's nodes wait on the cluster, and why.
+    fn queue_of(&self, rule: &str) -> Option<String> {
+        let queued = locked(&self.queued);
+        let items = queued.get(rule)?;
+        let reason = match items.last()?.1.as_str() {
+            "" => String::new(),
+            reason => format!(" ({})", Plain(reason)),
+        };
+        Some(format!("  {} in Slurm's queue{reason}", items.len()))
+    }
+
     /// A row for each rule, and whether that rule is over.
     fn rule_rows(&self, plan: &Plan) -> Vec<(Row, bool)> {
         let statuses: Vec<Status> = plan.statuses().collect();
@@ -289,7 +336,11 @@ impl Live {
                 Row {
                     name,
                     share: None,
-                    text: format!("{}{detail}", state.for_stderr()),
+                    text: format!(
+                        "{}{detail}{}",
+                        state.for_stderr(),
+                        self.queue_of(rule).unwrap_or_default()
+                    ),
                 },
                 ended == nodes.len(),
             )

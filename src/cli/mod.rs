@@ -97,6 +97,12 @@ enum Command {
     Schema,
     #[command(name = engine::GUARD_COMMAND, hide = true)]
     Guard { scratch: PathBuf },
+    #[command(name = engine::JOB_COMMAND, hide = true)]
+    Job {
+        folder: PathBuf,
+        number: u64,
+        latency: u64,
+    },
 }
 
 /// Runs the command that the process was given.
@@ -128,6 +134,11 @@ fn run(command: Command, global: &Global) -> Result<u8> {
         Command::Query(query) => query::run(query, global)?,
         Command::Step(args) => step::run(args, global)?,
         Command::Guard { scratch } => engine::stand_guard(&scratch),
+        Command::Job {
+            folder,
+            number,
+            latency,
+        } => engine::run_job(&folder, number, latency)?,
     }
     Ok(0)
 }

@@ -1,5 +1,7 @@
 //! Tests that need real data or an outside tool.
 
+#[path = "../support/cluster.rs"]
+mod cluster;
 mod disks;
 mod examples;
 mod gtfs;
@@ -12,6 +14,7 @@ mod osrm;
 mod paths;
 mod remote;
 mod report;
+mod slurm;
 mod streets;
 #[path = "../support/mod.rs"]
 mod support;
@@ -30,6 +33,7 @@ fn main() {
         help::trials(),
         hrd::trials(),
         report::trials(),
+        slurm::trials(),
         streets::trials(),
         paths::trials(),
         remote::trials(),

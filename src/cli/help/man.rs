@@ -63,11 +63,13 @@ fn configuration() -> Roff {
     for (title, keys) in [
         ("The top level", keys::TOP),
         ("[settings]", keys::SETTINGS),
+        ("[settings.slurm]", keys::SLURM),
         ("[inputs.NAME]", keys::INPUT),
         ("[rules.NAME]", keys::RULE),
         ("[rules.NAME.pool]", keys::POOL),
         ("[rules.NAME.check]", keys::CHECK),
         ("[rules.NAME.tolerate]", keys::TOLERATE),
+        ("[rules.NAME.slurm]", keys::PLACEMENT),
         ("[publish]", keys::PUBLISH),
     ] {
         page.control("SS", [title]);

@@ -44,6 +44,7 @@ const TEXTS: Shape = Either(&[Text, List(&Text)]);
 const REFERENCES: Shape = Either(&[TEXTS, Named(&TEXTS)]);
 const COMMAND: Shape = Either(&[Text, List(&Any)]);
 const COVERAGE: Shape = Words(&["full", "head"]);
+const RUNNER: Shape = Words(&["local", "slurm"]);
 /// A bare number is bytes.
 const SIZE: Shape = Either(&[Text, Count]);
 
@@ -64,7 +65,21 @@ pub const SETTINGS: &[Key] = keys! {
     "fingerprint": COVERAGE, "\"head\" hashes only the first 100 MiB of a file [default: full]";
     "env": TEXTS, "Variables to pass on or set, for every rule";
     "secrets": TEXTS, "Variables to pass on that never count and are never shown, for every rule";
+    "runner": RUNNER, "Where nodes run, except downloads and rules that say otherwise [default: local]";
+    "slurm": Table(SLURM), "How jobs are submitted";
 };
+
+pub const SLURM: &[Key] = keys! {
+    "partition": Text, "The partition, or several with commas [default: the cluster's]";
+    "account": Text, "The account to charge [default: the user's]";
+    "args": TEXTS, "Further long options of sbatch, such as [\"--qos=high\"]";
+    "jobs": Count, "How many jobs may be queued or running [default: 1000]";
+    "latency": Text, "How late the file system may show a file on another machine [default: 90s]";
+    "patience": Text, "How long the controller may be away, or take no job [default: 1h]";
+};
+
+/// The keys of [`SLURM`] that a rule can have too.
+pub const PLACEMENT: &[Key] = SLURM.split_at(3).0;
 
 pub const INPUT: &[Key] = keys! {
     "path": TEXTS, "A file, a folder, a glob, or a list of them";
@@ -93,6 +108,8 @@ pub const RULE: &[Key] = keys! {
     "pool": Either(&[Text, Table(POOL)]), "Limits how many nodes run at once";
     "timeout": Text, "How long it may run, such as \"2h\"";
     "retries": Count, "Further attempts after a failure";
+    "runner": RUNNER, "Where it runs [default: as in [settings]; local for downloads]";
+    "slurm": Table(PLACEMENT), "Another partition or account, and more options of sbatch";
     "progress": Text, "A regular expression whose first group, in the command's output, is the percentage done";
     "refresh": Text, "\"always\", or how long it stays fresh, such as \"7d\"";
     "check": Table(CHECK), "What new outputs must pass before they replace the old";

@@ -12,6 +12,7 @@ mod order;
 pub mod packs;
 pub mod reference;
 pub mod rule;
+pub mod runner;
 pub mod script;
 pub mod setting;
 mod shell_scan;
@@ -28,6 +29,7 @@ use self::document::{Entry, Table};
 use self::each::Each;
 use self::reference::{Reference, Symbol, Symbols, Target};
 use self::rule::Rule;
+use self::runner::{Runner, Slurm};
 use self::setting::{Coverage, Memory, Secrets, Setting, Variable};
 use self::spec::{Scope, Spec};
 use self::surroundings::{Inbox, Publishing};
@@ -78,6 +80,8 @@ pub struct Settings {
     pub coverage: Coverage,
     pub env: Vec<Variable>,
     pub secrets: Secrets,
+    pub runner: Runner,
+    pub slurm: Slurm,
 }
 
 #[derive(Debug)]
@@ -316,6 +320,8 @@ impl Settings {
             coverage: Setting::constant(table.get("fingerprint"), vars)?.unwrap_or_default(),
             env: Setting::constant(table.get("env"), vars)?.unwrap_or_default(),
             secrets: Setting::constant(table.get("secrets"), vars)?.unwrap_or_default(),
+            runner: Setting::constant(table.get("runner"), vars)?.unwrap_or_default(),
+            slurm: Slurm::parse(table.get("slurm"), vars)?,
         };
         if let (Some(0), Some(entry)) = (settings.jobs, table.get("jobs")) {
             return Err(entry

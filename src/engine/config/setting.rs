@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::document::{Content, Entry};
@@ -300,7 +301,7 @@ impl Typed for Refresh {
 }
 
 /// How much of a large file its fingerprint covers.
-#[derive(Clone, Copy, Debug, Default, PartialEq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub enum Coverage {
     #[default]
     Full,

@@ -9,6 +9,7 @@ use super::action::{Action, StepInfo};
 use super::document::{self, Content, Entry, Table};
 use super::guards::{Check, Tolerance};
 use super::reference::{Reference, Symbols, Target};
+use super::runner::{Placement, Runner};
 use super::setting::{Expression, Memory, Pool, Refresh, Secrets, Setting, Threads, Variable};
 use super::template::{Filling, Part, Placeholder, Template, Values, Vars};
 use crate::engine::error::{Error, Result, Span};
@@ -37,6 +38,8 @@ pub struct Spec {
     pub pool: Setting<Pool>,
     pub timeout: Setting<Duration>,
     pub retries: Setting<u32>,
+    pub runner: Setting<Runner>,
+    pub slurm: Placement,
     pub progress: Setting<Regex>,
     pub refresh: Setting<Refresh>,
     pub check: Check,
@@ -115,6 +118,8 @@ impl Spec {
             pool: Setting::parse(key("pool"), vars)?,
             timeout: Setting::parse(key("timeout"), vars)?,
             retries: Setting::parse(key("retries"), vars)?,
+            runner: Setting::parse(key("runner"), vars)?,
+            slurm: Placement::of_rule(key("slurm"), vars)?,
             progress: Setting::parse(key("progress"), vars)?,
             refresh: Setting::parse(key("refresh"), vars)?,
             check: Check::parse(key("check"), vars)?,
@@ -233,6 +238,8 @@ impl Spec {
         self.pool.get(values)?;
         self.timeout.get(values)?;
         self.retries.get(values)?;
+        self.runner.get(values)?;
+        self.slurm.check(values)?;
         self.progress.get(values)?;
         self.refresh.get(values)?;
         self.required.get(values)?;

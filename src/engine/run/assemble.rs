@@ -12,7 +12,9 @@ use crate::engine::plan::sources::Files;
 use crate::engine::store::disk::Disk;
 use crate::engine::store::layout;
 
-pub fn copy_into(disk: &Disk, description: &Description, staging: &str) -> Result<()> {
+/// Each file to copy, and where to.
+pub fn copies(description: &Description, staging: &str) -> Result<Vec<(String, String)>> {
+    let mut copies = Vec::new();
     for input in &description.inputs {
         let Some(Role::StartFrom(place)) = input.role else {
             continue;
@@ -29,10 +31,10 @@ pub fn copy_into(disk: &Disk, description: &Description, staging: &str) -> Resul
                 ))
                 .hint("give each its own place, as in start_from = { \"{item}\" = \"@name\" }"));
             }
-            copy(disk, origin, &layout::join(staging, &name))?;
+            copies.push((origin.to_owned(), layout::join(staging, &name)));
         }
     }
-    Ok(())
+    Ok(copies)
 }
 
 /// Each file's name in the folder, and its path now.
@@ -92,7 +94,7 @@ fn resolve(place: &Template, files: &Files, values: Values) -> Result<String> {
 }
 
 /// A copy that a tool may change in place. The system shares its blocks where it can.
-fn copy(disk: &Disk, from: &str, to: &str) -> Result<()> {
+pub fn copy(disk: &Disk, from: &str, to: &str) -> Result<()> {
     disk.create_folder(layout::split(to).0)?;
     let target = disk.absolute(to);
     fs::copy(disk.absolute(from), &target).cannot("copy", from)?;

@@ -1,267 +1,209 @@
-//! One node's turn: judge it, run it in a staging folder, and commit what it made.
+//! One attempt at a node: a staging folder, an order to fill it, and the commit of what was made.
 
+use std::path::Path;
 use std::sync::atomic::Ordering::Relaxed;
-use std::time::{Duration, Instant};
 
 use bytesize::ByteSize;
 use jiff::Timestamp;
 
+use super::Context;
+use super::command::{self, Texts};
 use super::events::Told;
+use super::execution::{self, Host};
 use super::log::Redactor;
-use super::{Context, assemble};
+use super::order::{Order, Report, Setback, Site, Usage, Workspace};
+use super::turn::{Turn, look_again};
 use crate::engine::config::guards::Percent;
+use crate::engine::config::template::Placeholder;
 use crate::engine::error::{Error, Result};
 use crate::engine::plan::describe::Description;
-use crate::engine::plan::node::{Failure, Flag, NodeRef, Outcome, Ran};
-use crate::engine::plan::staleness::{Stale, Verdict};
+use crate::engine::plan::node::{Failure, Flag, Outcome, Ran};
+use crate::engine::plan::staleness::{ReasonKind, Stale};
 use crate::engine::plan::status::Cost;
 use crate::engine::store::commit::{self, Staging};
 use crate::engine::store::files::Look;
-use crate::engine::store::outputs::Survey;
 use crate::engine::store::stamp::Reads;
 use crate::engine::store::{layout, seen};
-
-/// A node that took this long, or wrote this much, is synced before it replaces its last outputs.
-/// A sync would cost a smaller one more than running it again after a power cut.
-const WORTH_SYNCING: (f64, u64) = (2.0, 256 << 20);
-
-const MAX_RETRY_PAUSE: Duration = Duration::from_secs(30);
-
-/// What the scheduler grants a node.
-#[derive(Clone, Copy)]
-pub struct Turn {
-    pub worker: usize,
-    pub threads: u32,
-    /// How long its last run took.
-    pub seconds: Option<f32>,
-}
-
-/// Why an attempt did not end in a commit.
-pub(super) enum Setback {
-    Failed(Error),
-    /// This input changed while the command ran.
-    Disturbed(String),
-    Interrupted,
-}
+use crate::formats::events::Transfer;
 
 pub(super) struct Attempt<'a> {
     pub context: &'a Context<'a>,
-    pub description: &'a Description<'a>,
-    pub stale: &'a Stale,
+    pub description: Description<'a>,
+    stale: Box<Stale>,
     pub turn: Turn,
-    pub dest: &'a str,
-    /// What a failure would show.
-    pub command: Option<String>,
-    pub output: String,
+    pub dest: String,
+    pub unique: String,
+    /// When the build learnt of its start, and then what it reported.
+    usage: Option<Usage>,
+    file_time: i64,
+    did_exist: bool,
+    /// These are set with the order.
+    pub staging: Option<Staging<'a>>,
+    texts: Texts,
     pub redactor: Redactor,
+    /// The end of what was printed.
+    output: String,
 }
 
-impl From<Error> for Setback {
-    fn from(error: Error) -> Self {
-        Self::Failed(error)
+/// A worker thread of the build.
+impl Host for &Attempt<'_> {
+    const IS_JOB: bool = false;
+
+    fn program(&self) -> &Path {
+        &self.context.lock.project.setup.program
+    }
+
+    fn note_group(&self, group: i32) {
+        self.context.guard.note(self.turn.worker, group);
+    }
+
+    fn progressed(&mut self, percent: Option<f64>, transfer: Option<Transfer>) {
+        self.tell_progress(percent, transfer);
+    }
+
+    fn must_stop(&mut self) -> bool {
+        self.context.stop.load(Relaxed)
     }
 }
 
-fn look_again<'a>(context: &'a Context, node: NodeRef<'a>) -> Result<Description<'a>> {
-    context
-        .plan
-        .describe(node, &context.plan.links(node)?, Look::Again)
-}
-
-fn judge<'a>(context: &'a Context, node: NodeRef<'a>) -> Result<(Description<'a>, Verdict)> {
-    let description = look_again(context, node)?;
-    let may_be_fresh = node
-        .node
-        .cached
-        .as_ref()
-        .is_some_and(|record| record.key == description.key());
-    let parent = may_be_fresh
-        .then(|| context.lock.project.disk.open_file(&node.group.parent).ok())
-        .flatten();
-    let verdict = context.plan.judge(&description, &parent, true)?;
-    Ok((description, verdict))
-}
-
-/// The node's outcome, unless it has to run.
-pub(super) fn check(context: &Context, node: NodeRef) -> Option<Outcome> {
-    match judge(context, node) {
-        Ok((_, Verdict::Fresh(record))) => Some(Outcome::Fresh(record)),
-        Ok((_, Verdict::Stale(_))) => None,
-        Err(error) => Some(error.into_failure().into()),
-    }
-}
-
-pub(super) fn build(context: &Context, node: NodeRef, turn: Turn) -> Outcome {
-    build_until_settled(context, node, turn).unwrap_or_else(|error| error.into_failure().into())
-}
-
-fn build_until_settled(context: &Context, node: NodeRef, turn: Turn) -> Result<Outcome> {
-    let dest = node.folder();
-    let retries = node.spec().retries.get(node.values())?.unwrap_or(0);
-    let (mut failures, mut was_disturbed) = (0, false);
-    loop {
-        let (description, stale) = match judge(context, node)? {
-            (_, Verdict::Fresh(record)) => return Ok(Outcome::Fresh(record)),
-            (description, Verdict::Stale(stale)) => (description, stale),
-        };
-        if context.plan.is_cut_off(node) {
-            let why = stale
-                .reasons
-                .first()
-                .map(ToString::to_string)
-                .unwrap_or_default();
-            let error = Error::failure(format!(
-                "it is stale ({why}), and --offline forbids fetching it"
-            ));
-            return Err(error.hint(format!(
-                "build without --offline, or use what is there with --keep {node}"
-            )));
-        }
-        make_room(context, node, &dest)?;
-        let mut attempt = Attempt {
-            context,
-            description: &description,
-            stale: &stale,
-            turn,
-            dest: &dest,
-            command: None,
-            output: String::new(),
-            redactor: Redactor::default(),
-        };
-        let started = Timestamp::now();
-        let result = attempt.run().map_err(|setback| match setback {
-            Setback::Failed(error) => {
-                Setback::Failed(error.map_text(|text| attempt.redactor.clean(text)))
-            }
-            other => other,
-        });
-        let error = match result {
-            Ok(ran) => return Ok(Outcome::Ran(Box::new(ran))),
-            Err(Setback::Interrupted) => return Ok(Outcome::Blocked(None)),
-            Err(Setback::Disturbed(path)) if !was_disturbed => {
-                was_disturbed = true;
-                context.observer.repeating(node.into(), &format!("{path} changed while it ran"));
-                continue;
-            }
-            Err(Setback::Disturbed(path)) => Error::failure(format!("{path} changed while it ran, and again in a second run"))
-                .hint("wait until the file is complete; a command must not change its inputs, but can work on a copy from `start_from`"),
-            Err(Setback::Failed(error)) if failures < retries => {
-                failures += 1;
-                context.observer.repeating(node.into(), &format!("{error}; retry {failures} of {retries}"));
-                pause(context, (Duration::from_millis(50) * 2u32.pow(failures.min(12))).min(MAX_RETRY_PAUSE));
-                continue;
-            }
-            Err(Setback::Failed(error)) => error,
-        };
-        let Attempt {
-            command, output, ..
-        } = attempt;
-        let project = context.lock.project;
-        let log = project.layout.log(&dest);
-        // The path is promised even where the command said nothing.
-        let has_log = command.is_some()
-            && (project.disk.exists(&log) || project.disk.create_file(&log).is_ok());
-        let failure = Failure {
-            error: error.into_failure(),
-            reasons: stale.reasons,
-            command,
-            output,
-            log: has_log.then_some(log),
-            cost: Some(Cost {
-                started,
-                seconds: Timestamp::now().duration_since(started).as_secs_f32(),
-                peak_memory: 0,
-            }),
-            excess: None,
-            key: Some(description.key()),
-        };
-        return Ok(Outcome::Failed(Box::new(failure)));
-    }
-}
-
-fn pause(context: &Context, length: Duration) {
-    let start = Instant::now();
-    while start.elapsed() < length && !context.stop.load(Relaxed) {
-        std::thread::sleep(Duration::from_millis(20));
-    }
-}
-
-/// Makes sure that the node's folder is mimport's to replace.
-fn make_room(context: &Context, node: NodeRef, dest: &str) -> Result<()> {
-    let (lock, parent) = (context.lock, &node.group.parent);
-    if node.item().is_some() {
-        lock.made.retire(parent, &lock.unique_name())?;
-    }
-    if lock.made.may_replace(dest) {
-        return Ok(());
-    }
-    Err(Error::failure(format!(
-        "{dest} exists, but mimport did not make it and will not replace it"
-    ))
-    .hint(format!(
-        "move it away, or keep it as the node's output with `mimport accept {node}`"
-    )))
-}
-
-impl Attempt<'_> {
-    fn run(&mut self) -> std::result::Result<Ran, Setback> {
-        let Self {
+impl<'a> Attempt<'a> {
+    pub fn new(
+        context: &'a Context<'a>,
+        description: Description<'a>,
+        stale: Box<Stale>,
+        dest: String,
+        turn: Turn,
+    ) -> Self {
+        Self {
             context,
             description,
+            stale,
+            turn,
+            unique: context.lock.unique_name(),
+            usage: None,
+            file_time: seen::exact_now(),
+            did_exist: context.lock.project.disk.exists(&dest),
             dest,
-            ..
-        } = *self;
-        let (node, plan, disk) = (description.node, context.plan, &context.lock.project.disk);
+            staging: None,
+            texts: Texts::default(),
+            redactor: Redactor::default(),
+            output: String::new(),
+        }
+    }
+
+    /// The node's `{state}`, if it asks for one.
+    pub fn state(&self) -> Option<String> {
+        command::placeholders(self.description.node.spec())
+            .any(|placeholder| *placeholder == Placeholder::State)
+            .then(|| self.context.lock.project.layout.state(&self.dest))
+    }
+
+    /// Makes the staging folder, and says how to fill it.
+    pub fn order(&mut self, threads: u32, files: Workspace) -> std::result::Result<Order, Setback> {
+        let (context, node) = (self.context, self.description.node);
+        let project = context.lock.project;
         if context.stop.load(Relaxed) {
             return Err(Setback::Interrupted);
         }
-        let (started, clock, file_time) = (Timestamp::now(), Instant::now(), seen::exact_now());
-        let unique = context.lock.unique_name();
-        let did_exist = disk.exists(dest);
-        let staging = Staging::create(disk, dest, &unique)?;
+        let staging = Staging::create(&project.disk, &self.dest, &self.unique)?;
         let declared = node.spec().out(node.values())?;
         for (folder, _) in declared.iter().filter_map(|name| name.rsplit_once('/')) {
-            disk.create_folder(&layout::join(&staging.folder, folder))?;
+            project
+                .disk
+                .create_folder(&layout::join(&staging.folder, folder))?;
         }
-        let executed = assemble::copy_into(disk, description, &staging.folder)
-            .map_err(Setback::from)
-            .and_then(|()| self.execute(&staging.folder, &declared, &unique));
-        if matches!(executed, Err(Setback::Interrupted)) {
-            return Err(Setback::Interrupted);
+        if let Some(state) = self.state() {
+            project.disk.create_folder(&state)?;
         }
+        let site = Site {
+            staging: self.staging.insert(staging).folder.clone(),
+            dest: self.dest.clone(),
+            declared,
+            threads,
+            files,
+        };
+        let is_mild = |kind| matches!(kind, ReasonKind::Expired | ReasonKind::InputAdded);
+        let has_previous = self.stale.reasons.iter().all(|reason| is_mild(reason.kind));
+        let (order, texts) = command::order(context.plan, &self.description, site, has_previous)?;
+        self.redactor = order.redactor();
+        self.texts = Texts {
+            command: self.redactor.clean(&texts.command),
+            check: texts.check.map(|check| self.redactor.clean(&check)),
+        };
+        let _ = project.disk.remove(&project.layout.log(&self.dest));
+        Ok(order)
+    }
+
+    pub fn run_here(&mut self) -> std::result::Result<Report, Setback> {
+        let lock = self.context.lock;
+        let files = Workspace {
+            log: lock.project.layout.log(&self.dest),
+            events: format!("{}/{}.events", lock.scratch, self.unique),
+            overflow: format!("{}/command-{}", lock.scratch, self.turn.worker),
+            state: self.state(),
+        };
+        let order = self.order(self.turn.share, files)?;
+        self.note_start();
+        Ok(execution::perform(
+            &order,
+            &lock.project.disk,
+            &self.redactor,
+            &mut &*self,
+        ))
+    }
+
+    pub fn note_start(&mut self) {
+        self.usage = Some(Usage::since(Timestamp::now()));
+        let seconds = self.turn.cost.map(|(seconds, _)| seconds);
+        self.context
+            .observer
+            .started(self.description.node.into(), &self.texts.command, seconds);
+    }
+
+    pub fn tell_progress(&self, percent: Option<f64>, transfer: Option<Transfer>) {
+        let (observer, node) = (self.context.observer, self.description.node);
+        percent.inspect(|&percent| observer.progressed(node.into(), percent));
+        transfer.inspect(|&transfer| observer.transferred(node.into(), transfer));
+    }
+
+    /// Commits what the report says was made, if it passes.
+    pub fn conclude(&mut self, report: Report) -> std::result::Result<Ran, Setback> {
+        self.output = report.output;
+        self.usage = report
+            .usage
+            .or_else(|| Some(Usage::since(self.usage?.started)));
+        if let Some(check) = self.texts.check.take().filter(|_| report.has_check_failed) {
+            self.texts.command = check;
+        }
+        let (staging, made) = match (self.staging.take(), report.result) {
+            (None, Ok(_)) | (_, Err(Setback::Interrupted)) => return Err(Setback::Interrupted),
+            (None, Err(setback)) => return Err(setback),
+            (Some(staging), made) => (staging, made),
+        };
+        let (context, description, dest) = (self.context, &self.description, &self.dest);
+        let (node, plan, disk) = (description.node, context.plan, &context.lock.project.disk);
         // Even a failure may be due to an input that was being written.
         let mut warnings = self.check_undisturbed()?;
-        let (mut told, peak_memory) = executed?;
+        let made = made?;
+        let mut told = made.told;
         warnings.append(&mut told.warnings);
-        if !did_exist && disk.exists(dest) {
-            return Err(Error::failure(format!("{dest} appeared while the command ran")).hint("delete it, and write to {dir} or {out}; {dest} only says where the outputs will be").into());
+        if !self.did_exist && disk.exists(dest) {
+            let error = Error::failure(format!("{dest} appeared while the command ran"));
+            return Err(error.hint("delete it, and write to {dir} or {out}; {dest} only says where the outputs will be").into());
         }
         self.refuse_secrets_in(told.reads.iter().map(String::as_str))?;
 
         let (mut stamp, _) = plan.draft(description)?;
-        (stamp.started, stamp.seconds, stamp.peak_memory) = (
-            started,
-            clock.elapsed().as_micros() as f64 / 1e6,
-            peak_memory,
-        );
-        stamp.reads = self.fingerprint_reads(&told, &staging.folder, file_time)?;
+        if let Some(usage) = self.usage {
+            // The clock of a job's machine may be ahead.
+            stamp.started = usage.started.min(Timestamp::now());
+            (stamp.seconds, stamp.peak_memory) = (usage.seconds, usage.peak_memory);
+        }
+        stamp.reads = self.fingerprint_reads(&told, &staging.folder, self.file_time)?;
         stamp.notes = told.dated_notes;
-        let survey = Survey {
-            known: None,
-            ..plan.survey_of(node, &staging.folder, &declared)
-        };
-        let mut is_synced = false;
-        let (outputs, seen) = if told.is_unchanged {
-            let (_, outputs) = self.stale.intact.clone().filter(|(_, outputs)| survey.missing(outputs).is_none()).ok_or_else(|| {
-                Error::failure("the command reported `unchanged`, but there are no previous outputs to keep")
-            })?;
-            stamp.outputs = outputs.fingerprints();
-            (
-                outputs,
-                commit::restamp(disk, &context.lock.made, dest, &stamp, &unique)?,
-            )
-        } else {
-            let (outputs, telling) = survey.staged(dest)?;
+        let declared = node.spec().out(node.values())?;
+        let survey = plan.survey_of(node, &staging.folder, &declared);
+        let (outputs, seen) = if let Some(outputs) = made.outputs {
             if let Some(name) = survey.missing(&outputs) {
                 let error = Error::failure(format!(
                     "the command did not write `{name}`, which `out` names"
@@ -272,17 +214,20 @@ impl Attempt<'_> {
             }
             self.check_size(outputs.bytes())?;
             self.refuse_secrets_in(outputs.files.iter().map(|file| file.name.as_str()))?;
-            warnings.extend(telling.iter().map(|name| {
-                format!("{name} holds the path of the staging folder, which is gone now; use {{dest}} for the final path")
-            }));
-            is_synced = stamp.seconds >= WORTH_SYNCING.0 || outputs.bytes() >= WORTH_SYNCING.1;
-            if is_synced {
-                staging.sync(&outputs)?;
-            }
             stamp.outputs = outputs.fingerprints();
             (
                 outputs,
-                staging.commit(&context.lock.made, &stamp, &context.trash)?,
+                staging.commit(dest, &context.lock.made, &stamp, &context.trash)?,
+            )
+        } else {
+            let intact = self.stale.intact.as_ref().map(|(_, outputs)| outputs);
+            let outputs = intact.filter(|outputs| survey.missing(outputs).is_none()).ok_or_else(|| {
+                Error::failure("the command reported `unchanged`, but there are no previous outputs to keep")
+            })?;
+            stamp.outputs = outputs.fingerprints();
+            (
+                outputs.clone(),
+                commit::restamp(disk, &context.lock.made, dest, &stamp, &self.unique)?,
             )
         };
         let record = plan
@@ -290,11 +235,36 @@ impl Attempt<'_> {
             .stamped(description.key(), &stamp, seen);
         Ok(Ran {
             record,
-            is_synced,
+            is_synced: made.is_synced,
             reasons: self.stale.reasons.clone(),
             notes: told.notes,
             warnings,
         })
+    }
+
+    pub fn fail(self, error: Error) -> Outcome {
+        let project = self.context.lock.project;
+        let command = Some(self.texts.command).filter(|text| !text.is_empty());
+        let log = project.layout.log(&self.dest);
+        // The path is promised even where the command said nothing.
+        let has_log = command.is_some()
+            && (project.disk.exists(&log) || project.disk.create_file(&log).is_ok());
+        Outcome::Failed(Box::new(Failure {
+            error: error
+                .map_text(|text| self.redactor.clean(text))
+                .into_failure(),
+            reasons: self.stale.reasons,
+            command,
+            output: self.output,
+            log: has_log.then_some(log),
+            cost: self.usage.map(|usage| Cost {
+                started: usage.started,
+                seconds: usage.seconds as f32,
+                peak_memory: usage.peak_memory,
+            }),
+            excess: None,
+            key: Some(self.description.key()),
+        }))
     }
 
     /// These names go into the stamp.
@@ -342,7 +312,7 @@ impl Attempt<'_> {
 
     /// Gives warnings for the tools that changed.
     fn check_undisturbed(&self) -> std::result::Result<Vec<String>, Setback> {
-        let before = self.description;
+        let before = &self.description;
         let after = look_again(self.context, before.node)?;
         let [mut old, mut new] =
             [before, &after].map(|description| description.files().flat_map(|files| &files.files));

@@ -2,26 +2,22 @@
 
 use std::collections::BTreeMap;
 use std::ffi::OsString;
-use std::io::Write;
-use std::os::unix::ffi::OsStrExt;
-use std::os::unix::process::CommandExt;
-use std::process::Command;
 
 use serde_json::Value;
 
-use super::Context;
-use super::log::Redactor;
-use super::process::Process;
+use super::assemble;
+use super::order::{Launch, Order, Pattern, Site, Ways};
 use crate::engine::config::Project;
 use crate::engine::config::action::{Action, Step};
 use crate::engine::config::script::{self, Script};
-use crate::engine::config::spec::Role;
+use crate::engine::config::spec::{Role, Spec};
 use crate::engine::config::template::{Placeholder, Template, Values};
 use crate::engine::error::{Attempted, Error, Result};
+use crate::engine::plan::Plan;
 use crate::engine::plan::describe::{self, Description};
 use crate::engine::store::layout;
+use crate::formats::address;
 use crate::formats::request::Request;
-use crate::formats::{address, events};
 
 const PASSED_ON: &[&str] = &[
     "PATH",
@@ -53,31 +49,24 @@ const LOCALE: &str = if cfg!(target_vendor = "apple") {
 /// Linux takes no single argument over 128 KiB, so a longer script goes into a file.
 const MAX_INLINE_SCRIPT: usize = 100_000;
 
-/// Where and with what one attempt runs.
-pub struct Site<'a> {
-    pub staging: &'a str,
-    pub dest: &'a str,
-    pub declared: &'a [String],
-    pub threads: u32,
-    pub has_previous: bool,
-    pub events: &'a str,
-    /// A file for what does not fit on a command line.
-    pub overflow: &'a str,
+/// The command and the `check` for people to read.
+#[derive(Default)]
+pub struct Texts {
+    pub command: String,
+    pub check: Option<String>,
 }
 
-pub struct Invocation<'a> {
-    context: &'a Context<'a>,
+struct Invocation<'a> {
+    plan: &'a Plan<'a>,
     description: &'a Description<'a>,
-    site: Site<'a>,
+    site: &'a Site,
     running: Vec<(Placeholder, Value)>,
-    environment: BTreeMap<String, OsString>,
     /// The secrets that the rule itself names.
     own_secrets: Vec<String>,
-    pub redactor: Redactor,
 }
 
 /// A path that no program takes for an option.
-fn argument(path: &str) -> String {
+pub fn argument(path: &str) -> String {
     if path.starts_with('-') {
         format!("./{path}")
     } else {
@@ -103,104 +92,124 @@ fn paths_in(description: &Description, slot: Option<&str>) -> Vec<String> {
         .collect()
 }
 
+/// The placeholders in the command and in its `check`.
+pub fn placeholders(spec: &Spec) -> impl Iterator<Item = &Placeholder> {
+    let checked = spec.check.run.templates().into_iter();
+    spec.used
+        .iter()
+        .chain(checked.flat_map(Template::placeholders))
+}
+
+/// The order to run a node at `site`. The texts may hold secrets.
+pub fn order(
+    plan: &Plan,
+    description: &Description,
+    site: Site,
+    has_previous: bool,
+) -> Result<(Order, Texts)> {
+    let (project, node) = (plan.project, description.node);
+    let (spec, values) = (node.spec(), node.values());
+    let invocation = Invocation::new(plan, description, &site, has_previous)?;
+    let passed = |name: &str| Some((name.to_owned(), project.variable(name)?.clone()));
+    let mut environment = base_environment(project);
+    let counted = describe::variables(project, spec, values)?.into_iter();
+    environment.extend(counted.filter_map(|(name, value)| Some((name, value?))));
+    let s3 = |names: &'static [&str]| {
+        let names = names.iter().filter(|_| spec.action.is_remote_step());
+        names.filter_map(|name| passed(name))
+    };
+    for (name, value) in s3(address::S3_SETTINGS) {
+        environment.entry(name).or_insert(value);
+    }
+    let named = project
+        .settings
+        .secrets
+        .0
+        .iter()
+        .chain(&invocation.own_secrets);
+    let mut secrets = Vec::new();
+    for (name, value) in named
+        .filter_map(|name| passed(name))
+        .chain(s3(address::S3_SECRETS))
+    {
+        secrets.push(name.clone());
+        environment.insert(name, value);
+    }
+    let check = invocation.ways(&spec.check.run);
+    let texts = Texts {
+        command: invocation.text(&spec.action),
+        check: (!check.is_empty()).then(|| invocation.text(&spec.check.run)),
+    };
+    let depfile = |template: &Template| project.disk.relative(&template.text(invocation.values()));
+    let order = Order {
+        copies: assemble::copies(description, &site.staging)?,
+        command: invocation.ways(&spec.action),
+        check,
+        environment,
+        secrets,
+        depfile: spec.depfile.as_ref().map(depfile),
+        timeout: spec.timeout.get(values)?,
+        progress: spec.progress.get(values)?.map(Pattern),
+        coverage: project.settings.coverage,
+        site,
+    };
+    Ok((order, texts))
+}
+
 impl<'a> Invocation<'a> {
-    pub fn new(
-        context: &'a Context<'a>,
+    fn new(
+        plan: &'a Plan<'a>,
         description: &'a Description<'a>,
-        site: Site<'a>,
+        site: &'a Site,
+        has_previous: bool,
     ) -> Result<Self> {
-        let project = context.lock.project;
-        let (spec, values) = (description.node.spec(), description.node.values());
+        let spec = description.node.spec();
         let mut running = Vec::new();
-        let checked = spec
-            .check
-            .run
-            .templates()
-            .into_iter()
-            .flat_map(Template::placeholders);
-        for placeholder in spec
-            .used
-            .iter()
-            .chain(checked)
-            .filter(|placeholder| placeholder.is_known_only_when_running())
-        {
+        for placeholder in placeholders(spec).filter(|hole| hole.is_known_only_when_running()) {
             let value = match placeholder {
                 Placeholder::In(slot) => paths_in(description, slot.as_deref()).into(),
-                Placeholder::Out if site.declared.is_empty() => argument(site.staging).into(),
+                Placeholder::Out if site.declared.is_empty() => argument(&site.staging).into(),
                 Placeholder::Out => site
                     .declared
                     .iter()
-                    .map(|name| argument(&layout::join(site.staging, name)))
+                    .map(|name| argument(&layout::join(&site.staging, name)))
                     .collect(),
-                Placeholder::Dir => argument(site.staging).into(),
-                Placeholder::Dest => argument(site.dest).into(),
-                Placeholder::Previous if site.has_previous => argument(site.dest).into(),
-                Placeholder::Root => project.root().to_string_lossy().into(),
+                Placeholder::Dir => argument(&site.staging).into(),
+                Placeholder::Dest => argument(&site.dest).into(),
+                Placeholder::Previous if has_previous => argument(&site.dest).into(),
+                Placeholder::Root => plan.project.root().to_string_lossy().into(),
                 Placeholder::Threads => site.threads.max(1).into(),
-                Placeholder::State => {
-                    let state = project.layout.state(site.dest);
-                    project.disk.create_folder(&state)?;
-                    argument(&state).into()
-                }
+                Placeholder::State => site.files.state.as_deref().map(argument).into(),
                 _ => Value::Array(Vec::new()),
             };
             running.push((placeholder.clone(), value));
         }
-
-        let passed = |name: &str| Some((name.to_owned(), project.variable(name)?.clone()));
-        let mut environment = base_environment(project);
-        let counted = describe::variables(project, spec, values)?.into_iter();
-        environment.extend(counted.filter_map(|(name, value)| Some((name, value?))));
-        let mut own_secrets = spec.secrets.get(values)?.unwrap_or_default().0;
+        let listed = spec.secrets.get(description.node.values())?;
+        let mut own_secrets = listed.unwrap_or_default().0;
         own_secrets.extend(
             spec.used
                 .iter()
                 .filter_map(|hole| Some(hole.secret()?.to_owned())),
         );
-        let s3 = |names: &'static [&str]| {
-            let names = names.iter().filter(|_| spec.action.is_remote_step());
-            names.filter_map(|name| passed(name))
-        };
-        for (name, value) in s3(address::S3_SETTINGS) {
-            environment.entry(name).or_insert(value);
-        }
-        let secrets: Vec<_> = project
-            .settings
-            .secrets
-            .0
-            .iter()
-            .chain(&own_secrets)
-            .filter_map(|name| passed(name))
-            .chain(s3(address::S3_SECRETS))
-            .collect();
-        let redactor = Redactor::new(secrets.iter().map(|(_, value)| value.as_bytes().to_vec()));
-        environment.extend(secrets);
-        environment.insert(
-            events::VARIABLE.to_owned(),
-            project.disk.absolute(site.events).into(),
-        );
         Ok(Self {
-            context,
+            plan,
             description,
             site,
             running,
-            environment,
             own_secrets,
-            redactor,
         })
     }
 
-    pub fn values(&self) -> Values<'_> {
+    fn values(&self) -> Values<'_> {
         Values {
             running: &self.running,
             ..self.description.node.values()
         }
     }
 
-    /// The command for people to read.
-    pub fn text(&self, action: &Action) -> String {
+    fn text(&self, action: &Action) -> String {
         let values = self.values();
-        let text = match action {
+        match action {
             Action::Nothing => "(copies its `start_from`)".to_owned(),
             Action::Shell(script) => script.for_people(values),
             Action::Program(words) => quoted(words.iter().flat_map(|word| word.words(values))),
@@ -229,67 +238,60 @@ impl<'a> Invocation<'a> {
                         .chain(["--out".to_owned(), self.site.staging.to_owned()]),
                 )
             }
-        };
-        self.redactor.clean(&text)
+        }
     }
 
-    /// None for a rule without a command.
-    pub fn start(&self, action: &Action) -> Result<Option<Process>> {
+    fn ways(&self, action: &Action) -> Ways {
         let values = self.values();
-        let process = match action {
-            Action::Nothing => return Ok(None),
-            Action::Program(words) => self.program(
-                &words
-                    .iter()
-                    .flat_map(|word| word.words(values))
-                    .collect::<Vec<_>>(),
-            ),
-            Action::Step(step) => self.step(step),
+        match action {
+            Action::Nothing => Vec::new(),
+            Action::Program(words) => {
+                vec![self.program(words.iter().flat_map(|word| word.words(values)).collect())]
+            }
+            Action::Step(step) => vec![self.step(step)],
             // If it does not start, bash may yet run it as a script, or else says why not.
-            Action::Shell(script) => match script
-                .without_shell(values)
-                .map(|words| self.program(&words))
-            {
-                Some(Ok(process)) => Ok(process),
-                _ => self.shell(script),
-            },
-        };
-        process.map(Some)
+            Action::Shell(script) => {
+                let direct = script
+                    .without_shell(values)
+                    .map(|words| self.program(words));
+                direct.into_iter().chain([self.shell(script)]).collect()
+            }
+        }
     }
 
-    fn program(&self, words: &[String]) -> Result<Process> {
-        let plan = self.context.plan;
-        let [name, arguments @ ..] = words else {
+    fn program(&self, mut words: Vec<String>) -> Result<Launch> {
+        if words.is_empty() {
             return Err(Error::failure("the command is empty"));
-        };
+        }
+        let (plan, name) = (self.plan, words.remove(0));
         let path = match name.contains('/') {
             true => name.clone(),
-            false => plan.locate(name, &plan.search_path(self.description.node)?).ok_or_else(|| {
+            false => plan.locate(&name, &plan.search_path(self.description.node)?).ok_or_else(|| {
                 Error::failure(format!("`{name}` is not installed"))
                     .hint("install it, or add its folder to PATH; a script beside import.toml is written ./NAME")
             })?,
         };
-        let mut command = Command::new(plan.project.disk.absolute(&path));
-        command.arg0(name).args(arguments);
-        self.spawn(command).cannot("start", name)
+        Ok(Launch {
+            program: Some(path),
+            name,
+            arguments: words,
+            overflow: None,
+        })
     }
 
-    fn shell(&self, script: &Script) -> Result<Process> {
+    fn shell(&self, script: &Script) -> Result<Launch> {
         let text = script.for_shell(self.values())?;
-        let source = match text.len() <= MAX_INLINE_SCRIPT {
-            true => vec!["-c".to_owned(), "--".to_owned(), text],
-            false => vec![self.overflow(text.as_bytes())?],
-        };
-        self.program(
-            &[
-                ["bash", "-euo", "pipefail"].map(String::from).to_vec(),
-                source,
-            ]
-            .concat(),
-        )
+        let mut launch = self.program(["bash", "-euo", "pipefail"].map(String::from).into())?;
+        match text.len() <= MAX_INLINE_SCRIPT {
+            true => launch
+                .arguments
+                .extend(["-c".to_owned(), "--".to_owned(), text]),
+            false => launch.overflow = Some(text),
+        }
+        Ok(launch)
     }
 
-    fn step(&self, step: &Step) -> Result<Process> {
+    fn step(&self, step: &Step) -> Result<Launch> {
         let paths = |slot: &String| {
             (
                 slot.clone(),
@@ -310,34 +312,17 @@ impl<'a> Invocation<'a> {
                 .collect(),
             options: step.options(self.values())?,
             secrets: Some(self.own_secrets.clone()),
-            dir: self.site.staging.into(),
+            dir: self.site.staging.as_str().into(),
             threads: self.site.threads.max(1) as usize,
         };
-        let request =
-            self.overflow(&serde_json::to_vec(&request).cannot("encode", "the step's request")?)?;
-        let program = &self.context.lock.project.setup.program;
-        let mut command = Command::new(program);
-        command
-            .arg0("mimport")
-            .args(["step", step.info.name, "--request", &request]);
-        self.spawn(command).cannot("start", program.display())
-    }
-
-    fn overflow(&self, bytes: &[u8]) -> Result<String> {
-        let (disk, path) = (&self.context.lock.project.disk, self.site.overflow);
-        disk.remove(path)?;
-        disk.create_file(path)
-            .and_then(|mut file| file.write_all(bytes))
-            .cannot("write", path)?;
-        Ok(argument(path))
-    }
-
-    fn spawn(&self, mut command: Command) -> std::io::Result<Process> {
-        command
-            .env_clear()
-            .envs(&self.environment)
-            .current_dir(self.context.lock.project.root());
-        Process::start(command)
+        Ok(Launch {
+            program: None,
+            name: "mimport".to_owned(),
+            arguments: ["step", step.info.name, "--request"]
+                .map(String::from)
+                .into(),
+            overflow: Some(serde_json::to_string(&request).cannot("encode", "the step's request")?),
+        })
     }
 }
 

@@ -4,6 +4,8 @@ use std::collections::BTreeSet;
 use std::fs::File;
 use std::io::Read;
 
+use serde::{Deserialize, Serialize};
+
 use super::log::Redactor;
 use crate::engine::error::{Error, Result};
 use crate::engine::store::disk::Disk;
@@ -24,7 +26,7 @@ pub struct Inbox<'a> {
 }
 
 /// What a command said of itself.
-#[derive(Default)]
+#[derive(Default, Serialize, Deserialize)]
 pub struct Told {
     pub notes: Vec<String>,
     pub dated_notes: Vec<DatedNote>,

@@ -14,7 +14,7 @@ use std::time::Duration;
 
 use rustix::process::{Pid, Signal, kill_process, kill_process_group};
 
-use super::machine;
+use super::{machine, slurm};
 use crate::engine::error::{Attempted, Result};
 use crate::engine::store::lock::Lock;
 use crate::formats::events;
@@ -85,6 +85,7 @@ pub fn stand_guard(scratch: &Path) {
     // A command that was just being started is not in the file, and needs a moment to show.
     std::thread::sleep(Duration::from_millis(5));
     kill_strays(scratch);
+    scratch.parent().inspect(|own| slurm::recall_all(own));
 }
 
 /// Kills the processes whose events file is `place` or lies in it, and their groups.

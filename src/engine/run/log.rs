@@ -1,7 +1,7 @@
 //! A command's output: cleared of secrets, written to the log, and its end kept for the summary.
 
 use std::fs::File;
-use std::io::Write;
+use std::io::{Read, Seek, SeekFrom, Write};
 
 use crate::engine::store::disk::Disk;
 
@@ -97,7 +97,6 @@ impl Redactor {
 
 impl<'a> Log<'a> {
     pub fn new(disk: &'a Disk, path: &'a str, redactor: &'a Redactor) -> Self {
-        let _ = disk.remove(path);
         Self {
             disk,
             path,
@@ -140,20 +139,35 @@ impl<'a> Log<'a> {
         String::from_utf8_lossy(&self.tail)
     }
 
-    /// The last lines, each as a terminal would leave it.
+    /// The last lines.
     pub fn finish(mut self) -> String {
         self.flush(true);
         if self.length > MAX_LOG_BYTES {
             self.write(&[b"\n[output left out]\n", self.tail.as_slice()].concat());
         }
-        let text = self.recent();
-        let lines: Vec<&str> = text
-            .trim_end()
-            .lines()
-            .map(|line| line.trim_end().rsplit('\r').next().unwrap_or(line))
-            .collect();
-        lines[lines.len().saturating_sub(TAIL_LINES)..].join("\n")
+        last_lines(&self.recent())
     }
+}
+
+/// The last lines of a log that nobody finished.
+pub fn end_of(disk: &Disk, path: &str) -> String {
+    let mut tail = Vec::new();
+    if let Ok(mut file) = disk.open_file(path) {
+        // A shorter file is read from its start.
+        let _ = file.seek(SeekFrom::End(-(TAIL_BYTES as i64)));
+        let _ = file.take(TAIL_BYTES as u64).read_to_end(&mut tail);
+    }
+    last_lines(&String::from_utf8_lossy(&tail))
+}
+
+/// Each as a terminal would leave it.
+fn last_lines(text: &str) -> String {
+    let lines: Vec<&str> = text
+        .trim_end()
+        .lines()
+        .map(|line| line.trim_end().rsplit('\r').next().unwrap_or(line))
+        .collect();
+    lines[lines.len().saturating_sub(TAIL_LINES)..].join("\n")
 }
 
 #[cfg(test)]

@@ -44,12 +44,13 @@ pub fn processes() -> impl Iterator<Item = i32> {
     entries.filter_map(|entry| entry.file_name().to_str()?.parse().ok())
 }
 
-/// The bytes that the processes of a group hold now.
-pub fn resident_in_group(group: i32) -> u64 {
-    let pages = |process: i32| {
+/// The living processes of these groups, each with the bytes that it holds now.
+pub fn members(groups: &[i32]) -> impl Iterator<Item = (i32, u64)> {
+    processes().filter_map(|process| {
         let stat = fs::read_to_string(format!("/proc/{process}/stat")).ok()?;
         let mut fields = stat.rsplit_once(") ")?.1.split(' ');
-        (fields.nth(2)?.parse() == Ok(group)).then(|| fields.nth(18)?.parse::<u64>().ok())?
-    };
-    processes().filter_map(pages).sum::<u64>() * rustix::param::page_size() as u64
+        (fields.next()? != "Z" && groups.contains(&fields.nth(1)?.parse().ok()?)).then_some(())?;
+        let pages: u64 = fields.nth(18)?.parse().ok()?;
+        Some((process, pages * rustix::param::page_size() as u64))
+    })
 }

@@ -11,12 +11,16 @@ pub mod guard;
 mod hook;
 mod log;
 mod machine;
+mod order;
 mod process;
 mod queue;
 mod scheduler;
+pub mod slurm;
+mod turn;
 
 use std::sync::atomic::AtomicBool;
 
+use super::config::runner::Runner;
 use super::error::Result;
 use super::plan::node::Outcome;
 use super::plan::status::Status;
@@ -32,10 +36,16 @@ pub struct Limits {
     pub memory: Option<u64>,
     /// Start no further node once one has failed.
     pub fail_fast: bool,
+    /// [`Runner::Local`] also holds for the rules that name another.
+    pub runner: Option<Runner>,
 }
 
 /// Hears of a build as it goes, from any of its threads.
 pub trait Observer: Sync {
+    /// It waits on the cluster as `job`. Said again when Slurm's `reason` for that changes.
+    fn queued(&self, _node: Status, _job: &str, _reason: &str) {}
+    /// The cluster holds the build up, or has stopped doing so.
+    fn delayed(&self, _why: &str) {}
     /// `seconds` is how long its last run took.
     fn started(&self, _node: Status, _command: &str, _seconds: Option<f32>) {}
     fn progressed(&self, _node: Status, _percent: f64) {}
@@ -57,6 +67,7 @@ struct Context<'a> {
     lock: &'a Lock<'a>,
     guard: guard::Guard,
     trash: Trash,
+    cluster: slurm::Cluster,
     observer: &'a dyn Observer,
     stop: &'a AtomicBool,
 }
@@ -101,10 +112,16 @@ impl<'a> Build<'a> {
                     lock,
                     guard,
                     trash,
+                    cluster: slurm::Cluster::default(),
                     observer,
                     stop,
                 };
-                scheduler::run(&context, queue::Queue::new(jobs, memory), limits.fail_fast);
+                scheduler::run(
+                    &context,
+                    queue::Queue::new(jobs, memory, settings.slurm.jobs),
+                    limits,
+                );
+                context.cluster.close(lock.project);
             });
             Ok(())
         })?;

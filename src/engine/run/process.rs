@@ -1,4 +1,4 @@
-//! Runs one command in a process group of its own, and leaves nothing of that group behind.
+//! Runs one command, and leaves nothing of its process group behind.
 
 use std::io::{self, PipeReader, Read};
 use std::os::fd::{AsFd, OwnedFd};
@@ -7,7 +7,9 @@ use std::process::{Command, ExitStatus, Stdio};
 use std::time::{Duration, Instant};
 
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
-use rustix::process::{Pid, Signal, WaitId, WaitIdOptions, kill_process_group, waitid};
+use rustix::process::{
+    Pid, Signal, WaitId, WaitIdOptions, getpgrp, kill_process, kill_process_group, waitid,
+};
 
 use super::machine;
 
@@ -18,9 +20,12 @@ const SHORT_TICK: Duration = Duration::from_millis(2);
 const MEMORY_SAMPLING: Duration = Duration::from_secs(1);
 /// From SIGTERM to SIGKILL, and for children to finish after the command has ended.
 const GRACE: Duration = Duration::from_secs(2);
+const KILL_ROUNDS: usize = 100;
 
 pub struct Process {
     group: Pid,
+    /// If it runs in this process's group, the members of that which are not the command's.
+    elders: Option<Vec<i32>>,
     output: PipeReader,
     /// Held open, so that the command's end wakes this thread once and not twice.
     output_writer: Option<io::PipeWriter>,
@@ -45,7 +50,16 @@ pub struct Exit {
 }
 
 impl Process {
-    pub fn start(mut command: Command) -> io::Result<Self> {
+    /// It gets a group of its own unless it `shares_group`: Slurm may know a job only by its group.
+    pub fn start(mut command: Command, shares_group: bool) -> io::Result<Self> {
+        let elders = shares_group.then(|| {
+            machine::members(&[getpgrp().as_raw_nonzero().get()])
+                .map(|(process, _)| process)
+                .collect()
+        });
+        if !shares_group {
+            command.process_group(0);
+        }
         let (output, writer) = io::pipe()?;
         command
             .stdin(Stdio::null())
@@ -53,7 +67,7 @@ impl Process {
             .stderr(writer.try_clone()?);
         // `wait` reaps it by its number, which alone gives its peak memory.
         #[allow(clippy::zombie_processes)]
-        let group = Pid::from_child(&command.process_group(0).spawn()?);
+        let group = Pid::from_child(&command.spawn()?);
         #[cfg(target_os = "linux")]
         let end_signal =
             rustix::process::pidfd_open(group, rustix::process::PidfdFlags::empty()).ok();
@@ -61,6 +75,7 @@ impl Process {
         let end_signal = None;
         Ok(Self {
             group,
+            elders,
             output,
             output_writer: Some(writer),
             end_signal,
@@ -112,7 +127,7 @@ impl Process {
             }
             if elapsed >= next_sample {
                 next_sample = elapsed + MEMORY_SAMPLING;
-                peak_memory = peak_memory.max(machine::resident_in_group(self.group()));
+                peak_memory = peak_memory.max(self.members().iter().map(|(_, bytes)| bytes).sum());
             }
         }
         (self.output_writer, self.end_signal) = (None, None);
@@ -147,8 +162,35 @@ impl Process {
         false
     }
 
+    fn members(&self) -> Vec<(i32, u64)> {
+        let Some(elders) = &self.elders else {
+            return machine::members(&[self.group()]).collect();
+        };
+        machine::members(&[self.group(), getpgrp().as_raw_nonzero().get()])
+            .filter(|(process, _)| !elders.contains(process))
+            .collect()
+    }
+
     fn signal(&self, signal: Signal) -> Instant {
         let _ = kill_process_group(self.group, signal);
+        // One by one, a member can fork before it is its turn.
+        let rounds = if signal == Signal::KILL {
+            KILL_ROUNDS
+        } else {
+            1
+        };
+        let left = std::iter::repeat_with(|| self.elders.as_ref().map(|_| self.members()));
+        for members in left
+            .take(rounds)
+            .map_while(|members| members.filter(|it| !it.is_empty()))
+        {
+            for process in members
+                .iter()
+                .filter_map(|&(process, _)| Pid::from_raw(process))
+            {
+                let _ = kill_process(process, signal);
+            }
+        }
         Instant::now()
     }
 

@@ -8,19 +8,24 @@ use crate::engine::config::setting::{Pool, Threads};
 /// Each running node takes a thread and a few file descriptors.
 const MAX_WITHOUT_CORE: usize = 200;
 
+/// How many nodes for the cluster are prepared or committed at once. That is mostly waiting for files.
+const MAX_ATTENDED: u32 = 16;
+
 /// How far down the queue to look for a node that fits.
 const LOOK_AHEAD: usize = 256;
 
 #[derive(Clone, Debug)]
 pub struct Demand {
-    pub threads: Threads,
+    /// None on the cluster, which has cores and memory of its own.
+    pub threads: Option<Threads>,
     pub memory: u64,
     pub pool: Option<Pool>,
 }
 
 /// What a running node holds.
 pub struct Grant {
-    pub threads: u32,
+    /// The cores here; on the cluster, how many nodes share it.
+    pub share: u32,
     demand: Demand,
     number: u64,
 }
@@ -32,11 +37,15 @@ type Line<T> = BTreeMap<Rank, (T, Demand)>;
 pub struct Queue<T> {
     jobs: u32,
     memory: u64,
-    /// Those that need no core, and those that do.
-    lines: [Line<T>; 2],
+    max_away: u32,
+    /// Those that need no core, those that do, and those for the cluster.
+    lines: [Line<T>; 3],
     /// How many run in each pool, and those that are set aside until one of them ends.
     pools: HashMap<String, (u32, Line<T>)>,
     running: BTreeSet<u64>,
+    /// The nodes that have started for the cluster, and those of them that a thread attends to.
+    away: u32,
+    attended: u32,
     without_core: usize,
     used_threads: u32,
     used_memory: u64,
@@ -47,22 +56,32 @@ pub struct Queue<T> {
 
 impl Demand {
     pub const LIGHT: Self = Self {
-        threads: Threads::Count(1),
+        threads: Some(Threads::Count(1)),
         memory: 0,
         pool: None,
     };
 
     fn line(&self) -> usize {
-        usize::from(self.threads != Threads::Count(0))
+        self.threads
+            .map_or(2, |threads| usize::from(threads != Threads::Count(0)))
+    }
+}
+
+impl Grant {
+    pub fn is_local(&self) -> bool {
+        self.demand.threads.is_some()
     }
 }
 
 impl<T> Queue<T> {
-    pub fn new(jobs: u32, memory: u64) -> Self {
+    pub fn new(jobs: u32, memory: u64, max_away: u32) -> Self {
         Self {
             jobs: jobs.max(1),
             memory,
-            lines: [Line::new(), Line::new()],
+            max_away,
+            lines: Default::default(),
+            away: 0,
+            attended: 0,
             pools: HashMap::new(),
             running: BTreeSet::new(),
             without_core: 0,
@@ -79,12 +98,26 @@ impl<T> Queue<T> {
     }
 
     pub fn is_idle(&self) -> bool {
-        self.running.is_empty()
+        self.running.is_empty() && self.away == 0
+    }
+
+    pub fn can_attend(&self) -> bool {
+        self.attended < MAX_ATTENDED
+    }
+
+    /// A thread takes up a node that is back from the cluster.
+    pub fn attend(&mut self) {
+        self.attended += 1;
+    }
+
+    /// A thread leaves a node to the cluster.
+    pub fn leave(&mut self) {
+        self.attended -= 1;
     }
 
     /// Whether a node with this demand would wait no longer than any other.
     pub fn is_light(&self, demand: &Demand) -> bool {
-        matches!(demand.threads, Threads::Count(0 | 1))
+        matches!(demand.threads, None | Some(Threads::Count(0 | 1)))
             && demand.pool.is_none()
             && demand.memory <= self.memory / u64::from(self.jobs)
     }
@@ -95,26 +128,32 @@ impl<T> Queue<T> {
 
     pub fn start(&mut self) -> Option<(T, Grant)> {
         let (line, rank) = self.next()?;
-        let sharing = u32::try_from(self.lines[1].len())
+        let sharing = u32::try_from(self.lines[line].len())
             .unwrap_or(u32::MAX)
             .max(1);
         let (task, demand) = self.lines[line].remove(&rank)?;
-        let threads = match demand.threads {
-            Threads::Count(count) => count.min(self.jobs),
-            Threads::Auto => ((self.jobs - self.used_threads) / sharing).max(1),
+        let share = match demand.threads {
+            Some(Threads::Count(count)) => count.min(self.jobs),
+            Some(Threads::Auto) => ((self.jobs - self.used_threads) / sharing).max(1),
+            None => sharing.saturating_add(self.away),
         };
         self.count += 1;
-        self.running.insert(self.count);
-        self.without_core += usize::from(threads == 0);
-        self.used_threads += threads;
-        self.used_memory = self.used_memory.saturating_add(demand.memory);
+        if demand.threads.is_some() {
+            self.running.insert(self.count);
+            self.without_core += usize::from(share == 0);
+            self.used_threads += share;
+            self.used_memory = self.used_memory.saturating_add(demand.memory);
+        } else {
+            self.away += 1;
+            self.attend();
+        }
         if let Some(pool) = &demand.pool {
             self.pools.entry(pool.name.clone()).or_default().0 += 1;
         }
         Some((
             task,
             Grant {
-                threads,
+                share,
                 demand,
                 number: self.count,
             },
@@ -124,15 +163,20 @@ impl<T> Queue<T> {
     pub fn release(
         &mut self,
         Grant {
-            threads,
+            share,
             demand,
             number,
         }: Grant,
     ) {
-        self.running.remove(&number);
-        self.without_core -= usize::from(threads == 0);
-        self.used_threads -= threads;
-        self.used_memory = self.used_memory.saturating_sub(demand.memory);
+        if demand.threads.is_some() {
+            self.running.remove(&number);
+            self.without_core -= usize::from(share == 0);
+            self.used_threads -= share;
+            self.used_memory = self.used_memory.saturating_sub(demand.memory);
+        } else {
+            self.away -= 1;
+            self.leave();
+        }
         if let Some((running, aside)) = demand.pool.and_then(|pool| self.pools.get_mut(&pool.name))
         {
             *running -= 1;
@@ -152,8 +196,9 @@ impl<T> Queue<T> {
         let has_room = [
             self.without_core < MAX_WITHOUT_CORE,
             self.used_threads < self.jobs,
+            self.away < self.max_away && self.can_attend(),
         ];
-        (0..2)
+        (0..3)
             .filter(|&line| has_room[line])
             .find_map(|line| Some((line, self.next_in(line)?)))
     }
@@ -189,10 +234,11 @@ impl<T> Queue<T> {
     /// A node above the budget fits only when nothing runs, and then nothing fits beside it.
     fn fits(&self, demand: &Demand) -> bool {
         let threads = match demand.threads {
-            Threads::Count(count) => count.min(self.jobs),
-            Threads::Auto => 1,
+            Some(Threads::Count(count)) => count.min(self.jobs),
+            Some(Threads::Auto) => 1,
+            None => return true,
         };
-        self.is_idle()
+        self.running.is_empty()
             || (self.used_threads + threads <= self.jobs
                 && self.used_memory.saturating_add(demand.memory) <= self.memory)
     }
@@ -217,7 +263,7 @@ mod tests {
 
     fn demand(threads: u32, memory: u64) -> Demand {
         Demand {
-            threads: Threads::Count(threads),
+            threads: Some(Threads::Count(threads)),
             memory,
             pool: None,
         }
@@ -225,7 +271,7 @@ mod tests {
 
     #[test]
     fn small_nodes_do_not_starve_a_wide_one() {
-        let mut queue = Queue::new(2, 100);
+        let mut queue = Queue::new(2, 100, 1);
         queue.push("early", demand(1, 0), 1);
         let (_, early) = queue.start().unwrap();
         queue.push("wide", demand(2, 0), 9);
@@ -242,20 +288,23 @@ mod tests {
         #![proptest_config(ProptestConfig { rng_seed: proptest::test_runner::RngSeed::Fixed(1), ..Default::default() })]
         #[test]
         fn everything_runs_and_no_limit_is_passed(
-            nodes in prop::collection::vec((0..6u32, 0..130u64, 0..3u32, 0..9u64), 1..40),
+            nodes in prop::collection::vec((0..8u32, 0..130u64, 0..3u32, 0..9u64), 1..40),
             endings in prop::collection::vec(any::<prop::sample::Index>(), 40),
         ) {
-            let mut queue = Queue::new(4, 100);
+            let mut queue = Queue::new(4, 100, 3);
             for &(threads, memory, pool, chain) in &nodes {
                 let pool = (pool > 0).then(|| Pool { name: pool.to_string(), size: pool });
-                queue.push((), Demand { pool, ..demand(threads, memory) }, chain);
+                let here = if threads < 6 { demand(threads, memory) } else { Demand { threads: None, ..demand(0, 0) } };
+                queue.push((), Demand { pool, ..here }, chain);
             }
             let mut running: Vec<Grant> = Vec::new();
             for ending in &endings[..nodes.len()] {
                 running.extend(std::iter::from_fn(|| queue.start()).map(|(_, grant)| grant));
                 prop_assert!(!running.is_empty());
-                prop_assert!(running.iter().map(|grant| grant.threads).sum::<u32>() <= 4);
-                prop_assert!(running.len() == 1 || running.iter().map(|grant| grant.demand.memory).sum::<u64>() <= 100);
+                let (local, away): (Vec<&Grant>, Vec<&Grant>) = running.iter().partition(|grant| grant.is_local());
+                prop_assert!(away.len() <= 3);
+                prop_assert!(local.iter().map(|grant| grant.share).sum::<u32>() <= 4);
+                prop_assert!(local.len() == 1 || local.iter().map(|grant| grant.demand.memory).sum::<u64>() <= 100);
                 for size in 1..3 {
                     let in_pool = running.iter().filter(|grant| grant.demand.pool.as_ref().is_some_and(|pool| pool.size == size));
                     prop_assert!(in_pool.count() <= size as usize);

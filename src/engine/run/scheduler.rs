@@ -1,7 +1,9 @@
 //! Walks the DAG. Each worker thread takes a node, runs it and releases its dependents itself, so
 //! no node waits for another thread to wake up.
 
+use std::collections::VecDeque;
 use std::sync::atomic::Ordering::Relaxed;
+use std::sync::mpsc::{self, Sender};
 use std::sync::{Condvar, Mutex, MutexGuard, PoisonError};
 use std::thread::Scope;
 
@@ -10,10 +12,13 @@ use petgraph::Direction::Incoming;
 use petgraph::graph::NodeIndex;
 
 use super::budget::Budgets;
-use super::queue::{Demand, Queue};
-use super::{Context, attempt};
+use super::queue::{Demand, Grant, Queue};
+use super::slurm::{self, Ending, Job, Message};
+use super::turn::{self, Past, Stage, Turn};
+use super::{Context, Limits, Runner};
+use crate::engine::config::action::Action;
 use crate::engine::config::setting::Threads;
-use crate::engine::error::Result;
+use crate::engine::error::{Attempted, Result};
 use crate::engine::plan::dag::{Dag, Vertex};
 use crate::engine::plan::link::Readiness;
 use crate::engine::plan::node::{NodeId, NodeRef, Outcome};
@@ -30,15 +35,25 @@ pub enum Task {
     Run(NodeId),
 }
 
+enum Work<'a> {
+    Start(Task),
+    Resume(Box<Job<'a>>, Ending),
+}
+
 struct Scheduler<'a> {
     context: &'a Context<'a>,
-    fail_fast: bool,
-    state: Mutex<State>,
+    limits: Limits,
+    state: Mutex<State<'a>>,
     wake: Condvar,
 }
 
-struct State {
+struct State<'a> {
     queue: Queue<Task>,
+    /// The way to the thread that deals with the cluster, from the first job on.
+    dispatcher: Option<Sender<Message<'a>>>,
+    /// What the nodes on the cluster hold.
+    away: HashMap<NodeId, Grant>,
+    returned: VecDeque<(Box<Job<'a>>, Ending)>,
     /// The nodes that have not ended.
     dag: Dag,
     entries: HashMap<NodeId, Entry>,
@@ -61,13 +76,16 @@ struct Entry {
     cost: Option<(f32, u32)>,
 }
 
-pub(super) fn run(context: &Context, queue: Queue<Task>, fail_fast: bool) {
+pub(super) fn run<'a>(context: &'a Context<'a>, queue: Queue<Task>, limits: Limits) {
     let has_failure = context
         .plan
         .statuses()
         .any(|status| matches!(status.outcome, Some(Outcome::Failed(_))));
     let state = State {
         queue,
+        dispatcher: None,
+        away: HashMap::default(),
+        returned: VecDeque::new(),
         dag: Dag::new(),
         entries: HashMap::default(),
         unmet: Vec::new(),
@@ -75,13 +93,13 @@ pub(super) fn run(context: &Context, queue: Queue<Task>, fail_fast: bool) {
         queued: HashSet::default(),
         budgets: Budgets::default(),
         may_grow: false,
-        is_halted: fail_fast && has_failure,
+        is_halted: limits.fail_fast && has_failure,
         workers: 1,
         sleeping: 0,
     };
     let scheduler = Scheduler {
         context,
-        fail_fast,
+        limits,
         state: Mutex::new(state),
         wake: Condvar::new(),
     };
@@ -97,8 +115,8 @@ pub(super) fn run(context: &Context, queue: Queue<Task>, fail_fast: bool) {
     }
 }
 
-impl Scheduler<'_> {
-    fn lock(&self) -> MutexGuard<'_, State> {
+impl<'a> Scheduler<'a> {
+    fn lock(&self) -> MutexGuard<'_, State<'a>> {
         self.state.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
@@ -106,9 +124,9 @@ impl Scheduler<'_> {
         let mut state = self.lock();
         loop {
             state.is_halted |= self.context.stop.load(Relaxed);
-            let Some((task, grant)) = (!state.is_halted).then(|| state.queue.start()).flatten()
-            else {
+            let Some((work, grant)) = state.next_work() else {
                 if state.queue.is_idle() {
+                    state.dispatcher = None;
                     return self.wake.notify_all();
                 }
                 state.sleeping += 1;
@@ -119,42 +137,77 @@ impl Scheduler<'_> {
                 state.sleeping -= 1;
                 continue;
             };
-            if state.queue.can_start() {
+            if state.has_work() {
                 self.call_for_help(scope, &mut state);
             }
-            let (Task::Check(id) | Task::Run(id)) = task;
-            let seconds = state
-                .entries
-                .get(&id)
-                .and_then(|entry| entry.cost)
-                .map(|(seconds, _)| seconds);
+            let id = work.node();
+            let turn = Turn {
+                worker,
+                runner: if grant.is_local() {
+                    Runner::Local
+                } else {
+                    Runner::Slurm
+                },
+                share: grant.share,
+                cost: state.entries.get(&id).and_then(|entry| entry.cost),
+                past: Past::default(),
+            };
             drop(state);
             let node = self.context.plan.node(id);
-            let outcome = node.and_then(|node| match task {
-                Task::Check(_) => attempt::check(self.context, node),
-                Task::Run(_) => Some(attempt::build(
-                    self.context,
-                    node,
-                    attempt::Turn {
-                        worker,
-                        threads: grant.threads,
-                        seconds,
-                    },
-                )),
+            let stage = node.and_then(|node| match work {
+                Work::Start(Task::Check(_)) => turn::check(self.context, node).map(Stage::Ended),
+                Work::Start(Task::Run(_)) => Some(turn::take(self.context, node, turn)),
+                Work::Resume(job, ending) => Some(turn::resume(*job, ending)),
             });
             state = self.lock();
+            let outcome = match stage {
+                Some(Stage::Away(job)) => match self.hand_over(scope, &mut state, job) {
+                    Ok(()) => {
+                        state.queue.leave();
+                        state.away.insert(id, grant);
+                        continue;
+                    }
+                    Err(error) => Some(error.into()),
+                },
+                Some(Stage::Ended(outcome)) => Some(outcome),
+                None => None,
+            };
             state.queue.release(grant);
-            match (node, outcome) {
-                (Some(node), Some(outcome)) => self.end(&mut state, node, outcome),
-                (Some(node), None) => {
-                    let outcome = self.enqueue(&mut state, node, true);
-                    outcome
-                        .into_iter()
-                        .for_each(|outcome| self.end(&mut state, node, outcome));
-                }
-                (None, _) => {}
+            if let Some(node) = node
+                && let Some(outcome) = outcome.or_else(|| self.enqueue(&mut state, node, true))
+            {
+                self.end(&mut state, node, outcome);
             }
         }
+    }
+
+    fn hand_over<'s>(
+        &'s self,
+        scope: &'s Scope<'s, '_>,
+        state: &mut State<'a>,
+        job: Box<Job<'a>>,
+    ) -> Result<()> {
+        if state.dispatcher.is_none() {
+            let (sender, messages) = mpsc::channel();
+            let take_back = move |job, ending| {
+                let mut state = self.lock();
+                state.returned.push_back((Box::new(job), ending));
+                if state.has_work() && state.returned.len() == 1 {
+                    self.call_for_help(scope, &mut state);
+                }
+            };
+            std::thread::Builder::new()
+                .spawn_scoped(scope, move || {
+                    slurm::dispatch(self.context, &messages, &take_back)
+                })
+                .cannot("start", "a thread")?;
+            state.dispatcher = Some(sender);
+        }
+        let halt = state.is_halted.then_some(Message::Halt);
+        for message in halt.into_iter().chain([Message::Submit(job)]) {
+            let _ = state.dispatcher.as_ref().map(|it| it.send(message));
+        }
+        Ok(())
     }
 
     fn call_for_help<'s>(&'s self, scope: &'s Scope<'s, '_>, state: &mut State) {
@@ -190,7 +243,13 @@ impl Scheduler<'_> {
     }
 
     fn settle(&self, state: &mut State, node: NodeRef, outcome: Outcome) {
-        state.is_halted |= self.fail_fast && matches!(outcome, Outcome::Failed(_));
+        if self.limits.fail_fast && matches!(outcome, Outcome::Failed(_)) {
+            state.is_halted = true;
+            state
+                .dispatcher
+                .iter()
+                .for_each(|it| _ = it.send(Message::Halt));
+        }
         node.node.settle(outcome);
         self.context.observer.ended(node.into());
     }
@@ -298,7 +357,7 @@ impl Scheduler<'_> {
     fn enqueue(&self, state: &mut State, node: NodeRef, is_stale: bool) -> Option<Outcome> {
         let entry = *state.entries.get(&node.id)?;
         let chain = state.chains[entry.vertex.index()];
-        match demand(node, entry) {
+        match self.demand(node, entry) {
             Ok(demand) if is_stale || state.queue.is_light(&demand) => {
                 state.queue.push(Task::Run(node.id), demand, chain)
             }
@@ -307,16 +366,58 @@ impl Scheduler<'_> {
         }
         None
     }
+
+    fn demand(&self, node: NodeRef, entry: Entry) -> Result<Demand> {
+        let (spec, values) = (node.spec(), node.values());
+        let threads = spec.threads.get(values)?.unwrap_or(Threads::Count(1));
+        // Downloads and copies are not worth a job, and machines of a cluster often have no internet.
+        let is_slight = spec.is_remote
+            || threads == Threads::Count(0)
+            || matches!(spec.action, Action::Nothing);
+        let runner = match (self.limits.runner, spec.runner.get(values)?) {
+            (Some(Runner::Local), _) => Runner::Local,
+            (_, Some(own)) => own,
+            _ if is_slight => Runner::Local,
+            (asked, None) => asked.unwrap_or(self.context.lock.project.settings.runner),
+        };
+        let measured = entry
+            .cost
+            .map_or(0, |(_, mebibytes)| u64::from(mebibytes) << 20);
+        let memory = spec.memory.get(values)?.map_or(measured, |size| size.0);
+        let is_local = runner == Runner::Local;
+        Ok(Demand {
+            threads: is_local.then_some(threads),
+            memory: if is_local { memory } else { 0 },
+            pool: spec.pool.get(values)?,
+        })
+    }
 }
 
-fn demand(node: NodeRef, entry: Entry) -> Result<Demand> {
-    let (spec, values) = (node.spec(), node.values());
-    let measured = entry
-        .cost
-        .map_or(0, |(_, mebibytes)| u64::from(mebibytes) << 20);
-    Ok(Demand {
-        threads: spec.threads.get(values)?.unwrap_or(Threads::Count(1)),
-        memory: spec.memory.get(values)?.map_or(measured, |size| size.0),
-        pool: spec.pool.get(values)?,
-    })
+impl<'a> State<'a> {
+    fn has_work(&mut self) -> bool {
+        (!self.returned.is_empty() && self.queue.can_attend())
+            || (!self.is_halted && self.queue.can_start())
+    }
+
+    fn next_work(&mut self) -> Option<(Work<'a>, Grant)> {
+        if self.queue.can_attend()
+            && let Some((job, ending)) = self.returned.pop_front()
+        {
+            let work = Work::Resume(job, ending);
+            let grant = self.away.remove(&work.node())?;
+            self.queue.attend();
+            return Some((work, grant));
+        }
+        let (task, grant) = (!self.is_halted).then(|| self.queue.start())??;
+        Some((Work::Start(task), grant))
+    }
+}
+
+impl Work<'_> {
+    fn node(&self) -> NodeId {
+        match self {
+            Self::Start(Task::Check(id) | Task::Run(id)) => *id,
+            Self::Resume(job, _) => job.attempt.description.node.id,
+        }
+    }
 }

@@ -27,31 +27,17 @@ const MAX_SINGLE_SYNCS: usize = 64;
 pub struct Staging<'a> {
     disk: &'a Disk,
     pub folder: String,
-    dest: &'a str,
 }
 
 impl<'a> Staging<'a> {
-    pub fn create(disk: &'a Disk, dest: &'a str, unique: &str) -> Result<Self> {
+    pub fn create(disk: &'a Disk, dest: &str, unique: &str) -> Result<Self> {
         let folder = layout::join(layout::split(dest).0, &format!("{TEMPORARY}{unique}"));
         disk.create_folder(&folder)?;
-        Ok(Self { disk, folder, dest })
+        Ok(Self { disk, folder })
     }
 
-    /// Puts the outputs on disk before they replace the last good ones.
-    pub fn sync(&self, outputs: &Outputs) -> Result<()> {
-        if outputs.files.len() > MAX_SINGLE_SYNCS {
-            return sync_all(self.disk, &self.folder);
-        }
-        outputs.files.iter().try_for_each(|file| {
-            let opened = self.disk.open_file(&layout::join(&self.folder, &file.name));
-            opened
-                .and_then(|file| file.sync_data())
-                .cannot("write out", &file.name)
-        })
-    }
-
-    pub fn commit(mut self, made: &Made, stamp: &Stamp, trash: &Trash) -> Result<Seen> {
-        let Self { disk, dest, .. } = self;
+    pub fn commit(mut self, dest: &str, made: &Made, stamp: &Stamp, trash: &Trash) -> Result<Seen> {
+        let disk = self.disk;
         let inode = disk
             .stat(&self.folder)?
             .filter(Stat::is_folder)
@@ -109,6 +95,19 @@ pub fn delete(disk: &Disk, dest: &str, unique: &str) -> Result<()> {
         disk.remove(&trash)?;
     }
     disk.remove(&layout::stamp_of(dest))
+}
+
+/// Puts the outputs in `folder` on disk, before they replace the last good ones.
+pub fn sync(disk: &Disk, folder: &str, outputs: &Outputs) -> Result<()> {
+    if outputs.files.len() > MAX_SINGLE_SYNCS {
+        return sync_all(disk, folder);
+    }
+    outputs.files.iter().try_for_each(|file| {
+        let opened = disk.open_file(&layout::join(folder, &file.name));
+        opened
+            .and_then(|file| file.sync_data())
+            .cannot("write out", &file.name)
+    })
 }
 
 /// Writes out everything on the file system of `folder`.

@@ -39,9 +39,13 @@ pub struct Fingerprint {
 }
 
 /// A fingerprint, with the metadata that vouches for it.
-#[derive(Clone, Copy, Debug, PartialEq, BorshSerialize, BorshDeserialize)]
+#[derive(
+    Clone, Copy, Debug, PartialEq, Serialize, Deserialize, BorshSerialize, BorshDeserialize,
+)]
 pub struct Reading {
     pub fingerprint: Fingerprint,
+    /// It means nothing on another machine.
+    #[serde(skip)]
     pub seen: Seen,
 }
 

@@ -42,6 +42,7 @@ impl<'p> Lock<'p> {
         let scratch = layout.own("running");
         if disk.exists(&scratch) {
             crate::engine::run::guard::kill_strays(&disk.absolute(&scratch));
+            crate::engine::run::slurm::recall_all(&disk.absolute(&layout.own("")));
             commit::recover(project)?;
             disk.remove(&scratch)?;
         }

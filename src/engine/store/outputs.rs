@@ -7,6 +7,7 @@ use std::sync::{Mutex, PoisonError};
 use borsh::{BorshDeserialize, BorshSerialize};
 use compact_str::CompactString;
 use rayon::prelude::*;
+use serde::{Deserialize, Serialize};
 
 use super::disk::{Disk, Stat, Tree};
 use super::fingerprint::Reading;
@@ -16,7 +17,7 @@ use super::stamp::Fingerprints;
 use crate::engine::config::setting::Coverage;
 use crate::engine::error::{Attempted, Error, Result};
 
-#[derive(Clone, Debug, Default, BorshSerialize, BorshDeserialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize, BorshSerialize, BorshDeserialize)]
 pub struct Outputs {
     /// Sorted by name.
     pub files: Box<[OutputFile]>,
@@ -24,7 +25,7 @@ pub struct Outputs {
     pub folders: Box<[(CompactString, Seen)]>,
 }
 
-#[derive(Clone, Debug, BorshSerialize, BorshDeserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, BorshSerialize, BorshDeserialize)]
 pub struct OutputFile {
     pub name: CompactString,
     pub reading: Reading,

@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use borsh::{BorshDeserialize, BorshSerialize};
 use rustix::time::{ClockId, clock_gettime};
+use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::xxh3_64;
 
 use super::disk::Stat;
@@ -21,7 +22,9 @@ const FILE_CLOCK: (ClockId, i64) = (ClockId::Realtime, SECOND / 100);
 
 /// A hash of inode, size, mtime and ctime. Its lowest bit says that the content was on disk, so
 /// that it outlasts a power cut. Zero matches nothing.
-#[derive(Clone, Copy, Debug, Default, PartialEq, BorshSerialize, BorshDeserialize)]
+#[derive(
+    Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, BorshSerialize, BorshDeserialize,
+)]
 pub struct Seen(u64);
 
 /// Nanoseconds since 1970. A file that changes from now on gets this time or a later one.

@@ -8,6 +8,7 @@ mod placeholders;
 mod random_graphs;
 mod recovery;
 mod references;
+mod runners;
 mod running;
 mod scheduling;
 mod staleness;
