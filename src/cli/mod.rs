@@ -18,6 +18,7 @@ mod runs;
 mod show;
 mod step;
 mod summary;
+mod traffic;
 mod watch;
 
 use std::io::{self, ErrorKind};
@@ -87,6 +88,9 @@ enum Command {
     /// Ask built data a question
     #[command(subcommand)]
     Query(query::Query),
+    /// Turn live GPS probes into travel times
+    #[command(subcommand)]
+    Traffic(traffic::Command),
     /// Run one built-in step on its own, or list them
     Step(step::Args),
     /// Print a script that completes commands, options and node names in a shell
@@ -108,7 +112,8 @@ enum Command {
 /// Runs the command that the process was given.
 pub fn main() -> ExitCode {
     help::completions::answer_shell();
-    let Cli { global, command } = Cli::parse();
+    let Cli { global, command } =
+        Cli::parse_from(traffic::spell_out(std::env::args_os().collect()));
     ExitCode::from(run(command, &global).unwrap_or_else(|error| report(&error)))
 }
 
@@ -132,6 +137,7 @@ fn run(command: Command, global: &Global) -> Result<u8> {
         Command::Man => help::man::run()?,
         Command::Schema => help::schema::run()?,
         Command::Query(query) => query::run(query, global)?,
+        Command::Traffic(command) => traffic::run(command, global)?,
         Command::Step(args) => step::run(args, global)?,
         Command::Guard { scratch } => engine::stand_guard(&scratch),
         Command::Job {

@@ -9,6 +9,7 @@ pub mod segments;
 pub mod service;
 mod sorter;
 pub mod speeds;
+pub mod stream;
 pub mod tiles;
 pub mod traces;
 

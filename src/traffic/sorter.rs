@@ -49,6 +49,13 @@ impl<T: Pod + Ord + Send + Sync> Sorter<T> {
         size_of_val(&*self.buffer)
     }
 
+    /// Moves all records to disk, and gives back their memory.
+    pub fn spill(&mut self) -> Result<()> {
+        self.write_run()?;
+        self.buffer = Vec::new();
+        Ok(())
+    }
+
     fn write_run(&mut self) -> Result<()> {
         self.buffer.par_sort_unstable();
         let file = tempfile::NamedTempFile::new_in(&self.folder);

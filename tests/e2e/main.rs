@@ -2,6 +2,8 @@
 
 mod downloads;
 mod engine;
+#[path = "../support/fleet.rs"]
+mod fleet;
 mod help;
 mod hrd;
 #[path = "../support/http.rs"]
@@ -15,5 +17,6 @@ mod support;
 #[path = "../support/timetable.rs"]
 mod timetable;
 mod timetables;
+mod traffic;
 mod unattended;
 mod walking;

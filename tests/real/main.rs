@@ -4,11 +4,15 @@
 mod cluster;
 mod disks;
 mod examples;
+#[path = "../support/fleet.rs"]
+mod fleet;
 mod gtfs;
 mod help;
 mod hrd;
 #[path = "../support/http.rs"]
 mod http;
+#[cfg(feature = "kafka")]
+mod kafka;
 mod needs;
 mod osrm;
 mod paths;
@@ -38,6 +42,8 @@ fn main() {
         paths::trials(),
         remote::trials(),
         walking::trials(),
+        #[cfg(feature = "kafka")]
+        kafka::trials(),
     ];
     let trials = groups.into_iter().flatten().collect();
     libtest_mimic::run(&Arguments::from_args(), trials).exit();

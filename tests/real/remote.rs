@@ -7,6 +7,7 @@ use std::process::{Child, Command, Stdio};
 use libtest_mimic::Trial;
 use mimport::remote::{Client, Location, Patience};
 
+use crate::fleet;
 use crate::http::isolate;
 use crate::needs::{Need, trial};
 use crate::support::{Run, Space, eventually};
@@ -27,6 +28,11 @@ pub fn trials() -> Vec<Trial> {
             "remote::the_library_writes_and_reads_s3",
             S3,
             the_library_writes_and_reads_s3,
+        ),
+        trial(
+            "remote::probes_from_s3_and_tiles_to_it",
+            S3,
+            probes_and_tiles,
         ),
         trial("remote::https", &[Need::Program("openssl")], https),
     ]
@@ -117,7 +123,10 @@ impl Minio {
     }
 
     fn build(&self, space: &Space, secret: &str) -> Run {
-        let mut command = space.command(&["build", "-v", "--json"]);
+        self.run(space, space.command(&["build", "-v", "--json"]), secret)
+    }
+
+    fn run(&self, space: &Space, mut command: Command, secret: &str) -> Run {
         isolate(&mut command).env(
             "AWS_ENDPOINT_URL",
             format!("http://{}", self.service.address),
@@ -279,4 +288,27 @@ fn https() {
         .says("SSL_CERT_FILE");
     build("own.pem").success();
     assert_eq!(space.read("data/get/a.txt"), "secure");
+}
+
+fn probes_and_tiles() {
+    let (minio, space) = (
+        Minio::start(),
+        fleet::project(
+            "inputs.probes = 's3://maps/probes/'\nvars.tile_destinations = ['s3://maps/out/built']",
+        ),
+    );
+    let text = fleet::csv(&fleet::fleet(12, fleet::MORNING, 600, 12));
+    minio.put("probes/monday.csv", &text);
+    minio.build(&space, SECRET).success();
+    let mut stream = space.command(&["traffic", "stream", "-o", "s3://maps/out/live"]);
+    stream.stdin(std::fs::File::open(space.write("input", text).path("input")).unwrap());
+    minio.run(&space, stream, SECRET).success();
+
+    let (reader, tiles) = (project("s3://maps/out/", ""), space.tree("data/tiles"));
+    minio.build(&reader, SECRET).success();
+    assert!(tiles.len() == 4 && reader.tree("data/get/built") == tiles);
+    assert_eq!(
+        fleet::rows(&reader.tree("data/get/live")),
+        fleet::rows(&tiles)
+    );
 }

@@ -11,6 +11,10 @@ const PACKS: &[(&str, &str)] = &[
         include_str!("../../../rules/transit.toml"),
     ),
     (
+        "mimport:traffic",
+        include_str!("../../../rules/traffic.toml"),
+    ),
+    (
         "mimport:streets",
         include_str!("../../../rules/streets.toml"),
     ),

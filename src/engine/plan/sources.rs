@@ -303,8 +303,22 @@ impl Plan<'_> {
             return Ok(Vec::new());
         };
         let mut found = Vec::new();
+        let is_every_file = pattern.is_glob && pattern.template.text(values) == "**";
         if let Symbol::Input(input) = symbol {
             for (folder, _) in self.input_paths(*input, reference, values)? {
+                if is_every_file
+                    && self
+                        .project
+                        .disk
+                        .stat(folder)?
+                        .is_some_and(|it| it.is_file())
+                {
+                    found.push((
+                        folder.to_owned(),
+                        folder.rfind('/').map_or(0, |slash| slash + 1),
+                    ));
+                    continue;
+                }
                 let start = layout::prefix(folder).len();
                 let paths = self.find_below(folder, pattern, values)?.into_iter();
                 found.extend(
@@ -326,8 +340,14 @@ impl Plan<'_> {
             );
         }
         self.require_match(reference, values, found.len())?;
+        if is_every_file {
+            found.sort();
+            found.dedup_by(|a, b| a.0 == b.0);
+            name_twins_by_path(&mut found);
+        }
         Ok(found)
     }
+
     pub(super) fn require_match(
         &self,
         reference: &Reference,
@@ -346,6 +366,19 @@ impl Plan<'_> {
                 Err(error.hint("end it in `?` if it may match nothing"))
             }
             _ => Ok(()),
+        }
+    }
+}
+
+/// Files that would share a name take their whole paths as names.
+fn name_twins_by_path(files: &mut [(String, usize)]) {
+    let mut counts = foldhash::HashMap::<String, usize>::default();
+    for (path, start) in files.iter() {
+        *counts.entry(path[*start..].to_owned()).or_default() += 1;
+    }
+    for (path, start) in files {
+        if counts[&path[*start..]] > 1 {
+            *start = 0;
         }
     }
 }

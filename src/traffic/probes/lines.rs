@@ -50,10 +50,7 @@ impl<R: BufRead> Lines<R> {
         while whole == 0 || whole < bytes {
             let more = match self.text.fill_buf() {
                 Err(cause) if cause.kind() == ErrorKind::Interrupted => continue,
-                Err(cause) if cause.kind() == ErrorKind::UnexpectedEof => {
-                    return Err(io::Error::other("the packed data is cut off"));
-                }
-                more => more?,
+                more => more.map_err(explain)?,
             };
             if more.is_empty() {
                 whole = text.len();
@@ -74,5 +71,13 @@ impl<R: BufRead> Lines<R> {
         let text = String::from_utf8(text);
         let text = text.unwrap_or_else(|it| String::from_utf8_lossy(it.as_bytes()).into_owned());
         Ok((!text.is_empty()).then_some(Block { text, first_number }))
+    }
+}
+
+/// Only gzip knows that a file has ended too soon.
+pub fn explain(cause: io::Error) -> io::Error {
+    match cause.kind() {
+        ErrorKind::UnexpectedEof => io::Error::other("the packed data is cut off"),
+        _ => cause,
     }
 }

@@ -12,7 +12,7 @@ mod tally;
 mod time;
 
 use std::fs::File;
-use std::io::{BufRead, BufReader};
+use std::io::{BufRead, BufReader, Read};
 use std::path::Path;
 
 use anyhow::{Context, Result};
@@ -30,6 +30,8 @@ use crate::formats::pipeline;
 
 /// Small enough to stay in a core's cache between reading and parsing.
 const BLOCK_BYTES: usize = 128 << 10;
+/// Enough to see whether a file is GPX.
+const START_BYTES: u64 = 16 << 10;
 
 /// A vehicle, by the hash of its id. Whoever can guess the id can confirm it, so this is no more
 /// public than the id.
@@ -63,8 +65,11 @@ pub fn read<T: Send>(
         let name = path.file_name().unwrap_or_default().to_string_lossy();
         let name = name.trim_end_matches(".gz");
         let name = name.rsplit_once('.').map_or(name, |(stem, _)| stem);
-        let mut text = BufReader::with_capacity(1 << 13, text(File::open(path)?)?);
-        let tally = if is_gpx(&String::from_utf8_lossy(text.fill_buf()?)) {
+        let (mut rest, mut start) = (text(File::open(path)?)?, Vec::new());
+        let ended = rest.by_ref().take(START_BYTES).read_to_end(&mut start);
+        ended.map_err(lines::explain)?;
+        let text = BufReader::with_capacity(1 << 13, start.as_slice().chain(rest));
+        let tally = if is_gpx(&String::from_utf8_lossy(&start)) {
             gpx::read(text, name, options, &convert, &mut take)?
         } else {
             let name = (unnamed == Unnamed::NameAfterFile).then_some(name);

@@ -54,6 +54,16 @@ impl Parser {
         }
     }
 
+    /// Messages come without a header, so they are JSON unless a formatter says otherwise.
+    #[cfg(feature = "kafka")]
+    pub fn for_messages(options: &Options) -> Self {
+        let mut parser = Self::new(options, None);
+        if !parser.knows_the_form() {
+            parser.form = Form::Json(Box::default());
+        }
+        parser
+    }
+
     pub fn knows_the_form(&self) -> bool {
         !matches!(self.form, Form::Unknown(_))
     }

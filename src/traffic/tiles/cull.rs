@@ -7,6 +7,7 @@ use sha1::{Digest, Sha1};
 use super::{Options, Report};
 use crate::formats::pipeline;
 use crate::traffic::Observation;
+use crate::traffic::matching::mode_of;
 use crate::traffic::observations::Sighting;
 use crate::traffic::probes::Vehicle;
 use crate::traffic::segments::SegmentId;
@@ -50,7 +51,7 @@ pub struct Tiling {
 
 impl Tiling {
     pub fn new(options: &Options, mode: &str) -> Self {
-        let plain = mode.replace(|it: char| !it.is_alphanumeric(), "_");
+        let plain = mode_of(mode).replace(|it: char| !it.is_alphanumeric(), "_");
         Self {
             row_end: format!("{},{}\n", options.source, plain.to_uppercase()),
             options: options.clone(),

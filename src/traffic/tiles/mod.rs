@@ -15,7 +15,7 @@ use anyhow::{Context, Result, ensure};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-pub(crate) use self::cull::{Tile, Tiling};
+pub(crate) use self::cull::{Entry, Tile, Tiling};
 pub use self::destination::Destination;
 pub use self::read::{Row, read};
 use super::observations::Observations;

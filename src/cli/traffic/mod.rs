@@ -1,0 +1,20 @@
+//! `mimport traffic`: live probes.
+
+mod stream;
+
+use anyhow::Result;
+
+pub use self::stream::spell_out;
+use super::Global;
+
+#[derive(clap::Subcommand)]
+pub enum Command {
+    /// Turn probes from standard input or Kafka into anonymous time tiles
+    Stream(Box<stream::Args>),
+}
+
+pub fn run(command: Command, global: &Global) -> Result<()> {
+    match command {
+        Command::Stream(args) => stream::run(*args, global),
+    }
+}
