@@ -10,6 +10,7 @@ mod support;
 use std::fmt::Write;
 use std::fs;
 use std::path::Path;
+use std::process::Command;
 
 use mimport::transit::schedule::Schedule;
 use shared::Osrm;
@@ -44,6 +45,9 @@ fn main() {
             peer,
         );
     }
+    if wanted("accuracy") {
+        accuracy(folder);
+    }
     if wanted("growth") {
         growth(folder);
     }
@@ -70,6 +74,37 @@ fn osrm(profiles: &[&str]) -> Cost {
         }
     }
     Cost { seconds, peak_mib }
+}
+
+/// New shapes for each city, scored against the operator's by the judge beside the test data.
+fn accuracy(folder: &Path) {
+    let cities = [
+        "milan",
+        "helsinki",
+        "sao-paulo",
+        "cobb-county",
+        "addison-county",
+    ];
+    for (city, feed) in [("porto-alegre", "eptc")]
+        .into_iter()
+        .chain(cities.map(|it| (it, it)))
+    {
+        configure(folder, city, SHAPES_ONLY);
+        from_nothing(folder, &[&format!("export/{feed}.gtfs")]);
+        for narrowing in [None, Some("--on-ways")] {
+            println!("{city} {}", narrowing.unwrap_or_default());
+            let mut judge = Command::new("python");
+            judge
+                .arg(data("../peers/score_shapes.py"))
+                .arg(data(&format!("cities/{city}/{feed}.gtfs.zip")));
+            judge.arg(folder.join(format!("data/export/{feed}.gtfs/gtfs.zip")));
+            judge
+                .arg("--osm")
+                .arg(data(&format!("cities/{city}/{city}.osm.pbf")))
+                .args(narrowing);
+            assert!(judge.status().unwrap().success());
+        }
+    }
 }
 
 /// Porto Alegre's buses, 1, 10 and 100 times. Each copy has its own stops, a little apart from

@@ -12,7 +12,7 @@ pub struct Export;
 
 impl Definition for Export {
     const NAME: &str = "export";
-    const VERSION: u32 = 2;
+    const VERSION: u32 = 3;
     const ABOUT: &str = "Write one feed as a valid, reproducible gtfs.zip";
     const INPUTS: &[&str] = &["feed", "path", "transfers"];
     type Options = export::Options;

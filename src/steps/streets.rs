@@ -26,7 +26,7 @@ pub struct Options {
 
 impl Definition for Streets {
     const NAME: &str = "streets";
-    const VERSION: u32 = 2;
+    const VERSION: u32 = 3;
     const ABOUT: &str = "Make the street graph of a map for one profile";
     const INPUTS: &[&str] = &["osm"];
     type Options = Options;

@@ -183,7 +183,7 @@ pub fn assert_nothing_dangles(path: &Path) {
     }
 }
 
-/// Asserts that each trip of a zip has a shape, that no distance decreases, and that each stop's
+/// Asserts that each trip of a zip has a shape, that its stops' distances rise, and that each stop's
 /// distance leads to a point of the shape within `reach` metres of it. Gives the number of trips.
 #[track_caller]
 pub fn assert_shapes_fit(path: &Path, reach: f64) -> usize {
@@ -221,10 +221,10 @@ pub fn assert_shapes_fit(path: &Path, reach: f64) -> usize {
     let columns = ["trip_id", "stop_id", "stop_sequence", "shape_dist_traveled"];
     for [trip, stop, sequence, distance] in rows("stop_times.txt", columns) {
         let (shape, distance) = (&shapes[&trips[&trip]], distance.parse().unwrap());
-        let (found, point) = shape[shape.partition_point(|it| it.0 < distance)];
+        let (found, point) = shape[shape.partition_point(|it| it.0 < distance - 0.5)];
         let offset = point.distance(stops[&stop].unwrap());
         assert!(
-            shape.len() > 1 && found == distance && offset <= reach,
+            shape.len() > 1 && f64::abs(found - distance) <= 0.5 && offset <= reach,
             "{trip} at {stop}: {offset} m"
         );
         calls
@@ -235,7 +235,7 @@ pub fn assert_shapes_fit(path: &Path, reach: f64) -> usize {
     assert!(
         calls
             .values()
-            .all(|distances| distances.values().is_sorted())
+            .all(|distances| distances.values().is_sorted_by(|a, b| a < b))
     );
     calls.len()
 }

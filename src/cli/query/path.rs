@@ -25,7 +25,7 @@ pub fn run(args: Args, global: &Global) -> Result<()> {
         bail!("the trip {id} has no fixed stops, and so no course");
     }
     let course = paths.find(&feed, &trip).with_context(|| {
-        format!("the trip {id} has no course; if the timetable has changed, run `mimport build`")
+        format!("the trip {id} has no course: none of its stops has a position, or `path` is stale")
     })?;
     let shape = paths.shape(course);
     let metres = |centimetres: u64| centimetres as f64 / 100.0;

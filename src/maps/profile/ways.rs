@@ -9,8 +9,9 @@ const HEIGHT_KEYS: [&str; 2] = ["maxheight:physical", "maxheight"];
 const WIDTH_KEYS: [&str; 4] = ["maxwidth:physical", "maxwidth", "width", "est_width"];
 const WEIGHT_KEYS: [&str; 2] = ["maxweightrating", "maxweight"];
 /// The further keys that are read whatever the profile says.
-const OTHER_KEYS: [&str; 7] = [
+const OTHER_KEYS: [&str; 8] = [
     "maxlength",
+    "area",
     "highway",
     "junction",
     "bridge",
@@ -136,13 +137,16 @@ impl Profile {
             if !self.fits(tags, direction) {
                 continue;
             }
-            if access.is_some() && !self.access.own_keys.is_empty() {
+            // A pedestrian zone is a general ban too.
+            let is_zone = tags.is("highway", "pedestrian") && !tags.is("area", "yes");
+            if (access.is_some() || is_zone) && !self.access.own_keys.is_empty() {
                 let mut keys = self.access_keys();
                 let key = keys.find(|&key| directed(tags, [key], direction).is_some());
                 let is_own = self.access.own_keys.iter().any(|own| Some(&**own) == key);
-                let is_road = road_speed.is_some() && against[index].is_none();
+
                 rules.signs.is_dedicated |= is_own && permission == Some(Permission::Allowed);
-                rules.signs.is_barred[index] = is_closed && is_road && !is_own;
+                let is_banned = is_closed && road_speed.is_some() || is_zone && !opens;
+                rules.signs.is_barred[index] = is_banned && against[index].is_none() && !is_own;
                 rules.signs.bars_vehicles |= is_closed && key != Some("access");
             }
             if is_closed {

@@ -31,6 +31,18 @@ pub struct Drawn<'a> {
     points: u64,
 }
 
+/// GTFS wants a greater distance for each stop, so stops at one point are set a centimetre apart.
+/// The last stays at the shape's end if the shape is long enough for that.
+fn rising(mut distances: Vec<u64>) -> Vec<u64> {
+    for index in (1..distances.len()).rev() {
+        distances[index - 1] = distances[index - 1].min(distances[index].saturating_sub(1));
+    }
+    for index in 1..distances.len() {
+        distances[index] = distances[index].max(distances[index - 1] + 1);
+    }
+    distances
+}
+
 impl<'a> Drawn<'a> {
     pub fn new(feed: &Feed, paths: Option<&'a Paths>, options: &Options) -> Self {
         let Some(paths) = paths else {
@@ -69,7 +81,8 @@ impl<'a> Drawn<'a> {
     fn add(&mut self, paths: &Paths, course: u32, prefix: &str) -> u32 {
         let shape = paths.shape(course);
         self.points += shape.points.len() as u64;
-        let distances = shape.stop_distances().map(|it| metres(it).to_string());
+        let distances = rising(shape.stop_distances().collect()).into_iter();
+        let distances = distances.map(|it| metres(it).to_string());
         self.shapes.push(DrawnShape {
             id: format!("{prefix}{}", self.shapes.len() + 1),
             distances: distances.collect(),

@@ -8,7 +8,7 @@ use rayon::prelude::*;
 
 use super::Gap;
 use super::file::{Hop, HopStore};
-use super::habits::{Habits, is_swapped};
+use super::habits::{Habits, MAX_SWAP, is_swapped};
 use super::networks::{LineNetwork, ModeNetwork, Ways};
 use super::stops::{StopFinder, Surroundings};
 use super::survey::Survey;
@@ -83,8 +83,9 @@ impl<W: Ways> ModeMatcher<W> {
             runs.par_iter().map(move |&index| {
                 let run = &job.runs[index].stops;
                 let layers = self.layers(&network, job.mode, stops, run, &searches);
-                let legs = best_sequence(layers.iter().filter_map(|layer| layer.get()));
+                let mut legs = best_sequence(layers.iter().filter_map(|layer| layer.get()));
                 let points: Vec<Point> = run.iter().map(|&it| stops[it as usize].point).collect();
+                unmatch_collapsed(&points, &mut legs);
                 (
                     index,
                     context.draw(network.lines(), &points, &legs, job.mode),
@@ -151,6 +152,19 @@ impl<W: Ways> ModeMatcher<W> {
             before = Some(stop);
         }
         layers
+    }
+}
+
+/// A way that merely passes between two stops, as a river does between two piers, draws both to
+/// nearly one spot. That is no course from one to the other.
+fn unmatch_collapsed(stops: &[Point], legs: &mut [Leg]) {
+    for ([from, to], leg) in stops.array_windows().zip(legs.iter_mut().skip(1)) {
+        let direct = from.distance(*to);
+        let spots = leg.start.zip(leg.end);
+        if direct > MAX_SWAP && spots.is_some_and(|(a, b)| a.point.distance(b.point) < direct / 3.0)
+        {
+            leg.start = None;
+        }
     }
 }
 

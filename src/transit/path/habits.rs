@@ -9,7 +9,7 @@ use crate::transit::model::Mode;
 const MIX_UP: f64 = 50.0;
 /// So may stops this far apart, if their neighbours say so. Both get one place on the course, which
 /// must still be near each.
-const MAX_SWAP: f64 = 120.0;
+pub const MAX_SWAP: f64 = 120.0;
 
 /// Whether the middle two of four stops look as if listed in the wrong order: the other way round,
 /// all four lie nearly in a row.

@@ -126,6 +126,18 @@ fn closed_streets_are_used_only_with_evidence() {
 }
 
 #[test]
+fn a_pedestrian_zone_is_crossed_by_the_lines_whose_relation_does() {
+    let map = |tags: &str| block().streets("ab befc cd").way("bc", tags);
+    let line = |tags: &str| map(tags).route("ab bc cd", "route=bus ref=L0");
+    assert_eq!(course(map("highway=pedestrian"), BUS, "ab_ cd_"), "befc");
+    assert_eq!(course(line("highway=pedestrian"), BUS, "ab_ cd_"), "bc");
+    assert_eq!(
+        course(line("highway=pedestrian bus=no"), BUS, "ab_ cd_"),
+        "befc"
+    );
+}
+
+#[test]
 fn hairpins_are_followed() {
     let map = Sketch::new(&["", " a      b", " d      c", " e      f", " h      g"]);
     let map = map.way("abcdefgh", "highway=tertiary");

@@ -22,6 +22,18 @@ fn each_mode_keeps_to_its_own_ways() {
     assert_eq!(courses(map, &modes.map(|mode| (mode.0, "a b"))), expected);
 }
 
+#[test]
+fn a_way_that_only_passes_between_two_stops_is_no_course() {
+    for (mode, tags) in [(4, "waterway=river"), (TRAM, "railway=rail")] {
+        let map = Sketch::new(&["", "   c", " a   b", "   d"]).way("ab", tags);
+        let project = super::project(map, &[(mode, "c d")]);
+        project.space.build(&["path"]);
+        let properties = &super::query(&project, 0)["properties"];
+        assert_eq!(properties["stops"][1]["straight"], "no_route");
+        assert!(properties["distance"].as_f64() > Some(220.0));
+    }
+}
+
 /// Two branches that meet at `b`, both facing `c`.
 fn switch() -> Sketch {
     let map = Sketch::new(&[

@@ -61,7 +61,7 @@ fn outputs_change_only_with_the_versions_of_the_steps() {
             .unwrap();
         format!("{name} {} {:016x}", step.version, hash.digest())
     });
-    let expected = ["streets 2 07a6d036e72ed665", "contract 1 64ba97c14e5911dc"];
+    let expected = ["streets 3 ec6adf2aad6c1a4f", "contract 1 f272fa34cf64e129"];
     assert_eq!(
         found, expected,
         "raise the VERSION of the step whose output changed"

@@ -155,7 +155,7 @@ fn a_steps_bytes_change_only_with_its_version() {
             [
                 "feed 3 e83e422efa07e1ab",
                 "schedule 1 8682d868eb773617",
-                "export 2 e8009f5ff8fc17af"
+                "export 3 e8009f5ff8fc17af"
             ]
         );
     }
