@@ -1,10 +1,11 @@
-//! The engine beside ninja, and fingerprints beside xxhsum.
+//! The engine beside ninja, Make and Snakemake, and fingerprints beside xxhsum.
 //!
 //! The graph has 10 rules, each with `each` over a CSV file. Every node sorts 3 random outputs of
 //! the layer below into one small file.
 
 mod support;
 
+use std::collections::BTreeMap;
 use std::fmt::Write as _;
 use std::fs::{self, File};
 use std::io::Write as _;
@@ -17,29 +18,52 @@ use tempfile::TempDir;
 
 const LAYERS: usize = 10;
 
-/// The same graph for both tools, each in a folder of its own.
+const SNAKEFILE: &str = r#"
+import json
+NEEDS = json.load(open("needs.json"))
+rule all:
+    input: list(NEEDS)
+rule sort:
+    input: lambda wildcards: NEEDS[f"out/{wildcards.node}"]
+    output: "out/{node}"
+    shell: "sort -u -o {output} {input}"
+"#;
+
+/// The same graph for mimport and a peer, each in a folder of its own.
 struct Graph {
     ours: TempDir,
-    ninja: TempDir,
+    theirs: TempDir,
+    peer: &'static str,
     width: usize,
 }
 
 fn main() {
-    for nodes in [1_000, 10_000, 100_000]
-        .into_iter()
-        .filter(|nodes| wanted(&format!("{nodes}-nodes")))
-    {
-        let graph = Graph::new(nodes);
-        let case = |name: &str, (ours, ninja): (Cost, Cost)| {
-            print_ratio(&format!("{nodes} nodes, {name}"), ours, "ninja", ninja);
+    let cases = [
+        ("ninja", 1_000),
+        ("ninja", 10_000),
+        ("ninja", 100_000),
+        ("make", 10_000),
+        ("snakemake", 1_000),
+    ];
+    for (peer, nodes) in cases {
+        if !wanted(&format!("{peer}-{nodes}-nodes")) {
+            continue;
+        }
+        let graph = Graph::new(peer, nodes);
+        let case = |name: &str, (ours, theirs): (Cost, Cost)| {
+            print_ratio(&format!("{nodes} nodes, {name}"), ours, peer, theirs);
             ours
         };
-        let cold_runs = if nodes > 10_000 { 1 } else { 3 };
-        case("from nothing", graph.race(cold_runs, |_| graph.clean()));
-        let idle = case("nothing to do", graph.race(21, |_| {}));
+        let runs = if nodes > 10_000 || peer != "ninja" {
+            1
+        } else {
+            3
+        };
+        case("from nothing", graph.race(runs, |_| graph.clean()));
+        let idle = case("nothing to do", graph.race(7 * runs, |_| {}));
         case(
             "one source changed",
-            graph.race(3, |run| graph.change_one(run)),
+            graph.race(runs, |run| graph.change_one(run)),
         );
         let touched = median_of(Vec::from_iter((0..5).map(|_| {
             graph.touch_all();
@@ -57,10 +81,11 @@ fn main() {
 }
 
 impl Graph {
-    fn new(nodes: usize) -> Self {
+    fn new(peer: &'static str, nodes: usize) -> Self {
         let graph = Self {
             ours: TempDir::new().unwrap(),
-            ninja: TempDir::new().unwrap(),
+            theirs: TempDir::new().unwrap(),
+            peer,
             width: nodes / LAYERS,
         };
         let mut state = 1u64;
@@ -71,7 +96,7 @@ impl Graph {
             (state >> 33) as usize % graph.width
         };
         let mut config = String::new();
-        let mut manifest = "rule sort\n  command = sort -u -o $out $in\n".to_owned();
+        let mut needs = BTreeMap::new();
         for layer in 0..LAYERS {
             let mut rows = "name,a,b,c\n".to_owned();
             for item in 0..graph.width {
@@ -84,12 +109,7 @@ impl Graph {
                         format!("out/l{}/n{n}.txt", layer - 1)
                     }
                 });
-                writeln!(
-                    manifest,
-                    "build out/l{layer}/n{item}.txt: sort {}",
-                    inputs.join(" ")
-                )
-                .unwrap();
+                needs.insert(format!("out/l{layer}/n{item}.txt"), inputs);
             }
             fs::write(graph.ours.path().join(format!("l{layer}.csv")), rows).unwrap();
             let inputs = ["a", "b", "c"].map(|field| {
@@ -103,7 +123,7 @@ impl Graph {
             writeln!(config, "[rules.l{layer}]\neach = 'l{layer}.csv'\nin = {inputs:?}\nout = 'out.txt'\nrun = '{run}'").unwrap();
         }
         fs::write(graph.ours.path().join("import.toml"), config).unwrap();
-        fs::write(graph.ninja.path().join("build.ninja"), manifest).unwrap();
+        graph.describe_to_peer(&needs);
         for folder in graph.folders() {
             fs::create_dir(folder.join("src")).unwrap();
             for item in 0..graph.width {
@@ -118,8 +138,38 @@ impl Graph {
         graph
     }
 
+    fn describe_to_peer(&self, needs: &BTreeMap<String, [String; 3]>) {
+        let write =
+            |name: &str, text: &str| fs::write(self.theirs.path().join(name), text).unwrap();
+        let lines = |line: fn(&str, String) -> String| -> String {
+            needs
+                .iter()
+                .map(|(out, inputs)| line(out, inputs.join(" ")))
+                .collect()
+        };
+        match self.peer {
+            "ninja" => {
+                let builds = lines(|out, inputs| format!("build {out}: sort {inputs}\n"));
+                write(
+                    "build.ninja",
+                    &format!("rule sort\n  command = sort -u -o $out $in\n{builds}"),
+                );
+            }
+            "make" => {
+                let rules = lines(|out, inputs| {
+                    format!("all: {out}\n{out}: {inputs}\n\tsort -u -o $@ $^\n")
+                });
+                write("Makefile", &format!("MAKEFLAGS += -r\n{rules}"));
+            }
+            _ => {
+                write("Snakefile", SNAKEFILE);
+                write("needs.json", &serde_json::to_string(needs).unwrap());
+            }
+        }
+    }
+
     fn folders(&self) -> [&Path; 2] {
-        [self.ours.path(), self.ninja.path()]
+        [self.ours.path(), self.theirs.path()]
     }
 
     fn jobs() -> String {
@@ -134,15 +184,14 @@ impl Graph {
     fn race(&self, runs: usize, prepare: impl Fn(usize)) -> (Cost, Cost) {
         let turn = |run| {
             prepare(run);
-            let mut ninja = Command::new("ninja");
-            ninja
-                .arg(Self::jobs())
+            let mut peer = Command::new(self.peer);
+            peer.arg(Self::jobs())
                 .env("LANG", "C.UTF-8")
-                .current_dir(self.ninja.path());
-            (self.build(), measure(&ninja))
+                .current_dir(self.theirs.path());
+            (self.build(), measure(&peer))
         };
-        let (ours, ninja) = (0..runs).map(turn).unzip();
-        (median_of(ours), median_of(ninja))
+        let (ours, theirs) = (0..runs).map(turn).unzip();
+        (median_of(ours), median_of(theirs))
     }
 
     /// The old outputs are moved aside, as ext4 is slow to reuse inodes that were just freed.
@@ -150,12 +199,15 @@ impl Graph {
         for (folder, names) in self
             .folders()
             .into_iter()
-            .zip([&["data"][..], &["out", ".ninja_log"]])
+            .zip([&["data"][..], &["out", ".ninja_log", ".snakemake"]])
         {
             let aside = TempDir::new_in(folder).unwrap().keep();
             names
                 .iter()
                 .for_each(|name| _ = fs::rename(folder.join(name), aside.join(name)));
+        }
+        for layer in 0..LAYERS {
+            fs::create_dir_all(self.theirs.path().join(format!("out/l{layer}"))).unwrap();
         }
         rustix::fs::sync();
     }

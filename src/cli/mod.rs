@@ -23,7 +23,6 @@ mod watch;
 
 use std::io::{self, ErrorKind};
 use std::path::PathBuf;
-use std::process::ExitCode;
 
 use anyhow::Result;
 use clap::{Parser, Subcommand};
@@ -109,12 +108,12 @@ enum Command {
     },
 }
 
-/// Runs the command that the process was given.
-pub fn main() -> ExitCode {
+/// Runs the command that the process was given, and gives the exit code.
+pub fn main() -> u8 {
     help::completions::answer_shell();
     let Cli { global, command } =
         Cli::parse_from(traffic::spell_out(std::env::args_os().collect()));
-    ExitCode::from(run(command, &global).unwrap_or_else(|error| report(&error)))
+    run(command, &global).unwrap_or_else(|error| report(&error))
 }
 
 fn run(command: Command, global: &Global) -> Result<u8> {

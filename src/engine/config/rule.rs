@@ -8,7 +8,7 @@ use super::download;
 use super::each::Each;
 use super::keys::{RULE, without};
 use super::layers;
-use super::reference::Reference;
+use super::reference::{Reference, Symbol};
 use super::setting::Setting;
 use super::spec::{Scope, Spec};
 use super::template::Placeholder;
@@ -115,6 +115,13 @@ impl Rule {
         self.overrides
             .get_index_of(item)
             .map_or(0, |index| index + 1)
+    }
+
+    pub fn has_found_items(&self) -> bool {
+        match &self.each {
+            Some(Each::Inherited(source)) => matches!(source.symbol(), Some(Symbol::Input(_))),
+            each => matches!(each, Some(Each::Files(..))),
+        }
     }
 
     pub fn is_skipped(&self) -> bool {

@@ -7,7 +7,7 @@ use super::template::{Part, Placeholder, Template, Values};
 use crate::engine::error::{Error, Result};
 
 /// Words that only a shell understands, or that it runs differently from the program of that name.
-const SHELL_WORDS: &str = ". : [ alias bg bind break builtin caller case cd command compgen \
+pub const SHELL_WORDS: &str = ". : [ alias bg bind break builtin caller case cd command compgen \
     complete compopt continue coproc declare dirs disown do done echo elif else enable esac eval \
     exec exit export false fc fg fi for function getopts hash help history if in jobs kill let \
     local logout mapfile popd printf pushd pwd read readarray readonly return select set shift \
@@ -53,7 +53,7 @@ pub fn variable(hole: usize) -> String {
     format!("__mimport_{hole}")
 }
 
-pub fn is_shell_word(word: &str) -> bool {
+fn is_shell_word(word: &str) -> bool {
     SHELL_WORDS.split_whitespace().any(|known| known == word)
 }
 

@@ -270,6 +270,10 @@ impl Spec {
         Ok(names)
     }
 
+    pub fn is_env_per_item(&self) -> bool {
+        matches!(self.env, Setting::PerItem(..)) || matches!(self.secrets, Setting::PerItem(..))
+    }
+
     pub fn uses(&self, placeholder: &Placeholder) -> bool {
         self.used.contains(placeholder)
     }

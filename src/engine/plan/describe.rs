@@ -12,12 +12,10 @@ use super::Plan;
 use super::link::Link;
 use super::node::NodeRef;
 use super::sources::{Files, Source, Sources};
-use super::tools::{self, Tool};
-use crate::engine::config::each::Each;
-use crate::engine::config::reference::Symbol;
-use crate::engine::config::setting::Setting;
+use super::tools::{SharedTools, Tool};
+use crate::engine::config::rule::Rule;
 use crate::engine::config::spec::{self, Role, Spec};
-use crate::engine::config::template::{Placeholder, Template, Values};
+use crate::engine::config::template::{Placeholder, Values};
 use crate::engine::config::{Project, items};
 use crate::engine::error::{Error, Result};
 use crate::engine::store::files::Look;
@@ -32,9 +30,7 @@ pub struct Shared {
     settings: Settings,
     /// One for each dependency; filled for those that are the same for every item.
     sources: Vec<OnceLock<Sources>>,
-    pub tool_words: Vec<Template>,
-    pub are_tools_per_item: bool,
-    pub tools: OnceLock<Vec<Tool>>,
+    pub tools: SharedTools,
 }
 
 /// Named texts that decide what a node makes.
@@ -100,10 +96,6 @@ fn variable_facts(
     }))
 }
 
-fn is_env_per_item(spec: &Spec) -> bool {
-    matches!(spec.env, Setting::PerItem(..)) || matches!(spec.secrets, Setting::PerItem(..))
-}
-
 impl Settings {
     fn of(list: Vec<(String, String)>) -> Self {
         if list.is_empty() {
@@ -121,25 +113,19 @@ impl Settings {
 }
 
 impl Shared {
-    pub fn of(project: &Project, spec: &Spec) -> Result<Self> {
+    pub fn of(project: &Project, rule: &Rule, spec: &Spec) -> Result<Self> {
         let mut facts = spec.facts();
         if spec.uses(&Placeholder::Dest) {
             facts.push(("output".to_owned(), project.layout.output.clone()));
         }
-        if !is_env_per_item(spec) {
+        if !spec.is_env_per_item() {
             facts.extend(variable_facts(project, spec, Values::NONE)?);
         }
-        let tool_words = tools::candidates(spec);
+
         Ok(Self {
             settings: Settings::of(facts),
             sources: spec.dependencies.iter().map(|_| OnceLock::new()).collect(),
-            are_tools_per_item: is_env_per_item(spec)
-                || tool_words
-                    .iter()
-                    .chain(&spec.tools)
-                    .any(Template::is_per_item),
-            tool_words,
-            tools: OnceLock::new(),
+            tools: SharedTools::of(rule, spec),
         })
     }
 }
@@ -195,7 +181,7 @@ impl Plan<'_> {
         let mut facts: Vec<_> = fields
             .map(|field| (field.to_string(), spec::fact_text(values.get(field))))
             .collect();
-        if is_env_per_item(spec) {
+        if spec.is_env_per_item() {
             facts.extend(variable_facts(self.project, spec, values)?);
         }
         let mut tools = self.tools(node, look)?;
@@ -225,24 +211,12 @@ impl Plan<'_> {
         let Some(paths) = node.values().item.and_then(|item| item.field(items::PATH)) else {
             return Ok(());
         };
-        let source = node
-            .rule
-            .each
-            .as_ref()
-            .and_then(Each::reference)
-            .and_then(|reference| reference.symbol());
-        let is_found = match (&node.rule.each, source) {
-            (Some(Each::Files(..)), _) | (Some(Each::Inherited(_)), Some(Symbol::Input(_))) => true,
-            _ if node
-                .spec()
-                .used
-                .iter()
-                .any(|hole| matches!(hole, Placeholder::Field(field) if field == items::PATH)) =>
-            {
-                false
-            }
-            _ => return Ok(()),
-        };
+        let is_found = node.rule.has_found_items();
+        let is_path =
+            |hole: &Placeholder| matches!(hole, Placeholder::Field(field) if field == items::PATH);
+        if !is_found && !node.spec().used.iter().any(is_path) {
+            return Ok(());
+        }
         let coverage = self.project.coverage_of_items(node.rule);
         let mut list = SmallVec::new();
         for path in paths.entries().filter(|path| !path.is_empty()) {

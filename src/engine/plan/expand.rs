@@ -157,7 +157,7 @@ impl Plan<'_> {
             shared: rule
                 .specs
                 .iter()
-                .map(|spec| Shared::of(self.project, spec))
+                .map(|spec| Shared::of(self.project, rule, spec))
                 .collect::<Result<_>>()?,
             needs_saving: false,
             fresh: Default::default(),

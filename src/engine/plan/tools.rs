@@ -1,17 +1,18 @@
 //! The programs and scripts that a command runs, found as well as its words allow.
 
 use std::borrow::Cow;
-use std::sync::{Mutex, PoisonError};
+use std::sync::{LazyLock, Mutex, OnceLock, PoisonError};
 
-use foldhash::HashMap;
+use foldhash::{HashMap, HashSet};
 
 use super::Plan;
 use super::node::NodeRef;
 use crate::engine::config::action::Action;
 use crate::engine::config::reference::Pattern;
-use crate::engine::config::script;
+use crate::engine::config::rule::Rule;
 use crate::engine::config::spec::Spec;
 use crate::engine::config::template::{Part, Placeholder, Template, Values};
+use crate::engine::config::{items, script};
 use crate::engine::error::{Error, Result};
 use crate::engine::store::files::{Found, Look};
 use crate::engine::store::fingerprint::Fingerprint;
@@ -35,8 +36,46 @@ pub struct Tool {
 #[derive(Default)]
 pub struct Programs(Mutex<HashMap<(String, String), Option<String>>>);
 
+/// What the nodes with one spec have in common of their tools.
+pub struct SharedTools {
+    /// The words that might name one: those that are the same for every item, and the others.
+    common_words: Vec<Template>,
+    item_words: Vec<Template>,
+    /// The tools among the common words.
+    common: OnceLock<Vec<Tool>>,
+    /// All tools, unless they differ from item to item.
+    all: Option<OnceLock<Vec<Tool>>>,
+}
+
+impl SharedTools {
+    pub fn of(rule: &Rule, spec: &Spec) -> Self {
+        let item_path = [Part::Hole(Placeholder::Field(items::PATH.to_owned()))];
+        let mut words = candidates(spec);
+        // That is an input, and no input is a tool.
+        words.retain(|word| !(rule.has_found_items() && word.parts[..] == item_path));
+        // With an item's own PATH, the same word may stand for another program.
+        let is_per_item = |word: &Template| spec.is_env_per_item() || word.is_per_item();
+        let are_all_common = !words.iter().chain(&spec.tools).any(is_per_item);
+        let (item_words, common_words) = words.into_iter().partition(is_per_item);
+        Self {
+            common_words,
+            item_words,
+            common: OnceLock::new(),
+            all: are_all_common.then(OnceLock::new),
+        }
+    }
+}
+
+fn is_base_utility(word: &str) -> bool {
+    static NAMES: LazyLock<HashSet<&str>> = LazyLock::new(|| {
+        let lists = [BASE_UTILITIES, script::SHELL_WORDS];
+        lists.into_iter().flat_map(str::split_whitespace).collect()
+    });
+    NAMES.contains(word)
+}
+
 /// The words of a command that might name a tool.
-pub fn candidates(spec: &Spec) -> Vec<Template> {
+fn candidates(spec: &Spec) -> Vec<Template> {
     let words: Vec<&Template> = match &spec.action {
         Action::Shell(script) => {
             let words = script
@@ -84,41 +123,56 @@ pub fn candidates(spec: &Spec) -> Vec<Template> {
 impl Plan<'_> {
     /// Sorted by name.
     pub(super) fn tools<'a>(&self, node: NodeRef<'a>, look: Look) -> Result<Cow<'a, [Tool]>> {
-        let shared = node.shared();
-        let is_shared = look == Look::Remembered && !shared.are_tools_per_item;
-        if let Some(tools) = shared.tools.get().filter(|_| is_shared) {
+        let memo = node
+            .shared()
+            .tools
+            .all
+            .as_ref()
+            .filter(|_| look == Look::Remembered);
+        if let Some(tools) = memo.and_then(OnceLock::get) {
             return Ok(tools.into());
         }
         let tools = self.find_tools(node, look)?;
-        Ok(if is_shared {
-            shared.tools.get_or_init(|| tools).into()
-        } else {
-            tools.into()
+        Ok(match memo {
+            Some(memo) => memo.get_or_init(|| tools).into(),
+            None => tools.into(),
         })
     }
 
-    fn find_tools(&self, node: NodeRef, look: Look) -> Result<Vec<Tool>> {
-        let (spec, values) = (node.spec(), node.values());
-        let search_path = self.search_path(node)?;
+    fn tools_among(
+        &self,
+        words: &[Template],
+        values: Values,
+        search_path: &str,
+        look: Look,
+    ) -> Vec<Tool> {
         let mut tools = Vec::new();
-        for template in &node.shared().tool_words {
-            for word in template.words(values) {
-                let value = word.split_once('=').map(|(_, value)| value);
-                for word in [word.as_str()]
-                    .into_iter()
-                    .chain(value)
-                    .filter(|word| !word.starts_with('-'))
-                {
-                    let is_base = script::is_shell_word(word)
-                        || BASE_UTILITIES.split_whitespace().any(|base| base == word);
-                    let program = (!is_base)
-                        .then(|| self.locate(word, &search_path))
-                        .flatten();
-                    tools.extend(program.and_then(|path| self.tool(word, &path, look)));
-                    tools.extend(self.file_tool(word, look));
-                }
+        for word in words.iter().flat_map(|template| template.words(values)) {
+            let value = word.split_once('=').map(|(_, value)| value);
+            let names = [word.as_str()].into_iter().chain(value);
+            for name in names.filter(|name| !name.starts_with('-')) {
+                let program = (!is_base_utility(name)).then(|| self.locate(name, search_path));
+                tools.extend(
+                    program
+                        .flatten()
+                        .and_then(|path| self.tool(name, &path, look)),
+                );
+                tools.extend(self.file_tool(name, look));
             }
         }
+        tools
+    }
+
+    fn find_tools(&self, node: NodeRef, look: Look) -> Result<Vec<Tool>> {
+        let (spec, values, shared) = (node.spec(), node.values(), &node.shared().tools);
+        let search_path = self.search_path(node)?;
+        let among = |words: &[Template]| self.tools_among(words, values, &search_path, look);
+        let mut tools = match shared.common.get().filter(|_| look == Look::Remembered) {
+            Some(common) => common.clone(),
+            None => among(&shared.common_words),
+        };
+        shared.common.get_or_init(|| tools.clone());
+        tools.append(&mut among(&shared.item_words));
         let mut dropped = Vec::new();
         for template in &spec.tools {
             match template.parts.first() {
@@ -268,7 +322,7 @@ impl Plan<'_> {
             known.len() < FEW
                 || self.listings.of(disk, folder).is_ok_and(|names| {
                     names
-                        .binary_search_by(|known| known.as_str().cmp(name))
+                        .binary_search_by(|known| known.name.as_str().cmp(name))
                         .is_ok()
                 })
         };

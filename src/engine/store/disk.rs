@@ -36,6 +36,13 @@ pub struct Stat {
     pub changed: i64,
 }
 
+/// A name in a folder.
+pub struct Entry {
+    pub name: String,
+    /// Whether the folder itself says that it is a plain file, which spares a look at it.
+    pub is_file: bool,
+}
+
 /// Everything below a folder, by sorted paths relative to it.
 #[derive(Default)]
 pub struct Tree {
@@ -198,9 +205,9 @@ impl Disk {
         removed.cannot("delete", path)
     }
 
-    /// The sorted names in a folder; none if it is no folder. A name that is not UTF-8 comes with
+    /// What is in a folder, sorted; nothing if it is no folder. A name that is not UTF-8 comes with
     /// U+FFFD in it, so that only those who ask for that very file stumble.
-    pub fn list(&self, folder: &str) -> Result<Vec<String>> {
+    pub fn entries(&self, folder: &str) -> Result<Vec<Entry>> {
         self.note(folder, Interest::Entries);
         let entries = match fs::read_dir(self.absolute(folder)) {
             Err(cause)
@@ -210,12 +217,28 @@ impl Disk {
             }
             other => other.cannot("list", folder)?,
         };
-        let names = entries.map(|entry| Ok(entry?.file_name().to_string_lossy().into_owned()));
-        let mut names = names
+        let entries = entries.map(|entry| {
+            let entry = entry?;
+            let name = entry.file_name().into_string();
+            Ok(Entry {
+                is_file: name.is_ok() && entry.file_type().is_ok_and(|kind| kind.is_file()),
+                name: name.unwrap_or_else(|name| name.to_string_lossy().into_owned()),
+            })
+        });
+        let mut entries = entries
             .collect::<io::Result<Vec<_>>>()
             .cannot("list", folder)?;
-        names.sort_unstable();
-        Ok(names)
+        entries.sort_unstable_by(|a, b| a.name.cmp(&b.name));
+        Ok(entries)
+    }
+
+    /// The names of [`Self::entries`].
+    pub fn list(&self, folder: &str) -> Result<Vec<String>> {
+        Ok(self
+            .entries(folder)?
+            .into_iter()
+            .map(|it| it.name)
+            .collect())
     }
 
     /// Whether `path` is the output folder, under whatever name.

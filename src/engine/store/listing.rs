@@ -4,23 +4,23 @@ use std::sync::{Arc, Mutex, PoisonError};
 
 use foldhash::HashMap;
 
-use super::disk::{self, Disk};
+use super::disk::{self, Disk, Entry};
 use super::layout;
 use crate::engine::config::reference::{Glob, Pattern};
 use crate::engine::config::template::Values;
 use crate::engine::error::Result;
 
 #[derive(Default)]
-pub struct Listings(Mutex<HashMap<String, Arc<[String]>>>);
+pub struct Listings(Mutex<HashMap<String, Arc<[Entry]>>>);
 
 impl Listings {
-    /// The sorted names in a folder.
-    pub fn of(&self, disk: &Disk, folder: &str) -> Result<Arc<[String]>> {
+    /// The sorted entries of a folder.
+    pub fn of(&self, disk: &Disk, folder: &str) -> Result<Arc<[Entry]>> {
         let mut listings = self.0.lock().unwrap_or_else(PoisonError::into_inner);
         if let Some(names) = listings.get(folder) {
             return Ok(names.clone());
         }
-        let names: Arc<[String]> = disk.list(folder)?.into();
+        let names: Arc<[Entry]> = disk.entries(folder)?.into();
         listings.insert(folder.to_owned(), names.clone());
         Ok(names)
     }
@@ -48,6 +48,7 @@ impl Listings {
         let mut steps = text.split('/').filter(|step| !step.is_empty()).peekable();
         while let Some(step) = steps.next() {
             let step = Glob::new(step.to_owned());
+            // Each path, and whether it is known to be a file.
             let mut next = Vec::new();
             for folder in &paths {
                 if step.text == "**" {
@@ -63,27 +64,29 @@ impl Listings {
                     let visible = below
                         .iter()
                         .filter(|path| !path.starts_with('.') && !path.contains("/."));
-                    next.extend(
-                        visible.map(|path| layout::tidy(&layout::join(folder, path)).into_owned()),
-                    );
+                    next.extend(visible.map(|path| {
+                        (
+                            layout::tidy(&layout::join(folder, path)).into_owned(),
+                            steps.peek().is_none(),
+                        )
+                    }));
                 } else if Glob::has_wildcard(&step.text) {
-                    let names = self.of(disk, folder)?;
-                    let names =
-                        &names[names.partition_point(|name| name.as_str() < step.prefix())..];
-                    let names = names
-                        .iter()
-                        .take_while(|name| name.starts_with(step.prefix()));
-                    next.extend(
-                        names
-                            .filter(|name| step.matches_path(name))
-                            .map(|name| layout::join(folder, name)),
-                    );
+                    let (entries, prefix) = (self.of(disk, folder)?, step.prefix());
+                    let entries =
+                        &entries[entries.partition_point(|it| it.name.as_str() < prefix)..];
+                    let entries = entries.iter().take_while(|it| it.name.starts_with(prefix));
+                    let entries = entries.filter(|it| step.matches_path(&it.name));
+                    next.extend(entries.map(|it| (layout::join(folder, &it.name), it.is_file)));
                 } else {
-                    next.push(layout::join(folder, &step.text));
+                    next.push((layout::join(folder, &step.text), false));
                 }
             }
             paths.clear();
-            for path in next {
+            for (path, is_file) in next {
+                if is_file {
+                    paths.push(path);
+                    continue;
+                }
                 match disk.stat(&path)? {
                     Some(stat) if stat.is_folder() && disk.is_output(&path) => {}
                     Some(_) => paths.push(path),
