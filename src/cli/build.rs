@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::SeqCst};
 use std::time::Instant;
 
 use anyhow::Result;
@@ -74,12 +74,25 @@ impl GoalArgs {
 /// time. In between a signal only sets it, which stops the build in good order.
 pub type Stop = Arc<AtomicBool>;
 
+/// A signal this soon after another is the same one: `timeout` sends it to the process and then
+/// to its group.
+const ECHO_MILLISECONDS: u64 = 200;
+
 /// `on_sigterm` is the exit code if that signal ends the process.
 pub fn catch_signals(on_sigterm: u8) -> Result<Stop> {
     let stop = Arc::new(AtomicBool::new(true));
+    let (start, last) = (Instant::now(), Arc::new(AtomicU64::new(0)));
     for (signal, code) in [(SIGINT, INTERRUPTED), (SIGTERM, on_sigterm)] {
-        signal_hook::flag::register_conditional_shutdown(signal, code.into(), stop.clone())?;
-        signal_hook::flag::register(signal, stop.clone())?;
+        let (stop, last) = (stop.clone(), last.clone());
+        let action = move || {
+            let now = ECHO_MILLISECONDS + start.elapsed().as_millis() as u64;
+            let is_echo = now.saturating_sub(last.swap(now, SeqCst)) < ECHO_MILLISECONDS;
+            if stop.swap(true, SeqCst) && !is_echo {
+                signal_hook::low_level::exit(code.into());
+            }
+        };
+        // SAFETY: the action only reads the clock, uses atomics and ends the process.
+        unsafe { signal_hook::low_level::register(signal, action) }?;
     }
     Ok(stop)
 }
@@ -186,7 +199,7 @@ impl Round<'_> {
         }
         summary::print(plan, global, start.elapsed(), was_interrupted);
         run.note_nodes(plan);
-        if let Err(error) = last_run::record(lock.project(), plan, run.started) {
+        if let Err(error) = last_run::record(lock.project(), plan, run.started, was_interrupted) {
             output::warn(format_args!(
                 "this build is missing from `mimport report`: {error}"
             ));

@@ -172,7 +172,7 @@ impl Plan<'_> {
 }
 
 impl Project {
-    /// The nodes of a rule that are declared or were built. No input is read to find them.
+    /// The nodes of a rule that are declared or have run. No input is read to find them.
     pub fn node_names(&self, rule: &str) -> Result<Vec<String>> {
         let plan = Plan::new(self, &Goal::of(vec![rule.to_owned()]))?;
         plan.expand_and_link();
@@ -183,7 +183,8 @@ impl Project {
             .built_items(rule)?
             .into_iter()
             .map(|item| format!("{rule}/{item}"));
-        let names: BTreeSet<String> = declared.chain(built).collect();
+        let tried = self.logs(rule)?.into_iter().map(|(name, _)| name);
+        let names: BTreeSet<String> = declared.chain(built).chain(tried).collect();
         Ok(names.into_iter().collect())
     }
 

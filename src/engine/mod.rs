@@ -23,7 +23,7 @@ pub use accept::accept;
 pub use clean::{Cleaning, Selection};
 pub use config::action::StepInfo;
 pub use config::keys;
-pub use config::packs::names as packs;
+pub use config::packs::{names as packs, step_rules as bundled_step_rules};
 pub use config::reference::as_reference;
 pub use config::runner::Runner;
 pub use config::setting::Memory;

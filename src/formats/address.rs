@@ -1,6 +1,9 @@
 //! What the text of a URL tells without asking anybody, and while it may still hold `{secret.NAME}`.
 
+use std::sync::LazyLock;
+
 use percent_encoding::percent_decode_str;
+use regex_lite::Regex;
 
 const SCHEMES: [&str; 3] = ["http", "https", "s3"];
 
@@ -54,6 +57,16 @@ impl<'a> Address<'a> {
     pub fn is_prefix(&self) -> bool {
         self.scheme == "s3" && (self.path.is_empty() || self.path.ends_with('/'))
     }
+}
+
+/// A text in whose URLs the logins and queries are replaced by stars.
+pub fn masked(text: &str) -> String {
+    static PARTS: LazyLock<[Regex; 2]> = LazyLock::new(|| {
+        let patterns = [r#"(://)[^\s/'"]+(@)"#, r#"(://[^\s?'"]+\?)[^\s'"]+"#];
+        patterns.map(|pattern| Regex::new(pattern).expect("the patterns are valid"))
+    });
+    let mask = |text: String, part: &Regex| part.replace_all(&text, "$1***$2").into_owned();
+    PARTS.iter().fold(text.to_owned(), mask)
 }
 
 /// The name of the file that `url` gives, which is one plain file name whatever the URL holds.

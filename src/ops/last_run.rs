@@ -5,12 +5,14 @@ use std::collections::BTreeMap;
 use std::fs;
 
 use anyhow::Result;
+use foldhash::HashMap;
 use jiff::Timestamp;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 use super::durable;
 use crate::engine::{Outcome, Plan, Project, Status};
+use crate::formats::address::masked;
 
 const TIMELINE_FILE: &str = "last-run.json";
 const FAILURES_FILE: &str = "failures.json";
@@ -19,7 +21,10 @@ const FAILURES_FILE: &str = "failures.json";
 pub struct Timeline {
     pub started: Timestamp,
     pub seconds: f64,
+    pub was_interrupted: bool,
     pub bars: Vec<Bar>,
+    /// The chain of dependent nodes that took longest, as positions among the bars.
+    pub critical_path: Vec<usize>,
 }
 
 /// One node's run.
@@ -37,6 +42,8 @@ pub struct Bar {
 #[derive(Serialize, Deserialize)]
 pub struct Failure {
     pub name: String,
+    /// The nodes that were blocked or left out because of it.
+    pub holds_up: Vec<String>,
     /// `failed` or `tolerated`.
     pub state: String,
     /// None for a node that has not been tried yet, and would fail.
@@ -57,25 +64,32 @@ impl Failure {
             _ => return None,
         };
         Some(Self {
+            holds_up: Vec::new(),
             name: status.to_string(),
             state: state.to_owned(),
             when,
-            error: failure.error.to_string(),
-            command: failure.command.clone(),
-            output: console::strip_ansi_codes(&failure.output).into_owned(),
+            // The page is passed around, and people do write passwords into URLs and headers.
+            error: masked(&failure.error.to_string()),
+            command: failure
+                .command
+                .as_deref()
+                .filter(|_| !status.is_remote())
+                .map(masked),
+            output: masked(&console::strip_ansi_codes(&failure.output)),
             log: failure.log.clone(),
         })
     }
 }
 
 /// Notes what the build that began at `started` did. Call it under the lock.
-pub fn record(project: &Project, plan: &Plan, started: Timestamp) -> Result<()> {
-    let has_run = |status: &Status| {
-        use Outcome::{Failed, Ran, Tolerated};
-        matches!(status.outcome, Some(Ran(_) | Failed(_) | Tolerated(_)))
-    };
-    let nodes: Vec<Status> = plan.eventful_statuses().filter(has_run).collect();
-    if nodes.is_empty() {
+pub fn record(
+    project: &Project,
+    plan: &Plan,
+    started: Timestamp,
+    was_interrupted: bool,
+) -> Result<()> {
+    let nodes: Vec<Status> = plan.eventful_statuses().filter(Status::has_run).collect();
+    if nodes.is_empty() && !was_interrupted {
         return Ok(());
     }
     let now = Timestamp::now();
@@ -95,17 +109,30 @@ pub fn record(project: &Project, plan: &Plan, started: Timestamp) -> Result<()> 
             memory: cost.peak_memory,
         }));
     }
+    for status in plan.eventful_statuses() {
+        if let Some(Outcome::Blocked(Some(by)) | Outcome::LeftOut(by)) = status.outcome
+            && let Some(failure) = failures.get_mut(&**by)
+        {
+            failure.holds_up.push(status.to_string());
+        }
+    }
     if had_failures || !failures.is_empty() {
         write(project, FAILURES_FILE, &failures)?;
     }
-    if bars.is_empty() {
+    if bars.is_empty() && !was_interrupted {
         return Ok(());
     }
     bars.sort_by(|a, b| a.start.total_cmp(&b.start));
     let seconds = now.duration_since(started).as_secs_f64();
+    let positions: HashMap<&str, usize> =
+        bars.iter().map(|bar| bar.name.as_str()).zip(0..).collect();
+    let chain = plan.critical_path().into_iter();
+    let chain = chain.filter_map(|status| positions.get(status.to_string().as_str()).copied());
     let timeline = Timeline {
         started,
         seconds,
+        was_interrupted,
+        critical_path: chain.collect(),
         bars,
     };
     write(project, TIMELINE_FILE, &timeline)

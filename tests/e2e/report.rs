@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use crate::support::{Space, repository};
+use crate::support::{Run, Space, repository};
 
 fn facts(space: &Space) -> Value {
     space.run(&["report", "--json"]).success().json()
@@ -113,6 +113,36 @@ fn a_failure_is_shown_without_secrets_until_it_is_fixed() {
 }
 
 #[test]
+fn items_that_a_node_lists_are_on_the_critical_path_and_their_failures_stay() {
+    let space = Space::with_config(
+        r#"
+        rules.list = { in = "source", run = "cp {in} {dir}/a.x" }
+        rules.item = { each = "@list:*.x", run = "sleep 0.1; false" }
+        rules.last = { in = "@item", run = "true" }
+        "#,
+    );
+    space.write("source", "1").run(&["build"]).exits(1);
+    let last = named(&facts(&space)["rules"], "last").clone();
+    assert_eq!(last["nodes"][0]["reasons"][0], "held up by item/a");
+    let report = facts(space.write("source", "2"));
+    assert_eq!(report["timeline"]["critical_path"], json!([0, 1]));
+    assert_eq!(report["failures"][0]["name"], "item/a");
+}
+
+#[test]
+fn passwords_in_urls_and_headers_stay_off_the_page() {
+    let server = crate::http::Server::start();
+    let url = server.url("/gone?key=hush").replace("://", "://me:hush@");
+    let space = Space::with_config(&format!(
+        "rules.get = {{ url = '{url}', with.headers.Key = 'hush' }}\nrules.echo.run = 'echo {url}; false'"
+    ));
+    Run::of(crate::http::isolate(&mut space.command(&["build"]))).exits(1);
+    let report = facts(&space);
+    assert_eq!(report["failures"].as_array().unwrap().len(), 2);
+    assert!(!report.to_string().contains("hush"), "{report}");
+}
+
+#[test]
 fn the_town_has_its_feeds_and_map_and_survives_a_damaged_output() {
     let space = Space::new();
     space
@@ -195,4 +225,7 @@ fn the_page_goes_where_it_is_told() {
             .all(|page| page.starts_with("<!doctype html>") && page.ends_with("</html>\n"))
     );
     assert_eq!(space.build(&[]), ["a"]);
+    std::os::unix::fs::symlink("site/other.html", space.path("link")).unwrap();
+    (0..2).for_each(|_| _ = space.run(&["report", "-o", "link"]).success());
+    assert!(space.path("link").is_symlink() && space.exists("site/other.html"));
 }

@@ -52,6 +52,8 @@ print(*(path for path in sys.argv[1:] if not check.is_valid(tomllib.load(open(pa
         "rules.a = { step = 'streets', in = { map = 'a.pbf' } }",
         "rules.a = { url = 'https://example.org/a', with = { sha265 = '0' } }",
         "setings.jobs = 2",
+        "rules.export.with.shaps = 'keep'",
+        "rules.export.items.a.with.shapes = 'redraw'",
     ];
     let bad = Vec::from_iter((0..mistakes.len()).map(|number| format!("{number}.toml")));
     bad.iter()

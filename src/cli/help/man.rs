@@ -34,9 +34,13 @@ fn subcommands(parent: &Command, path: &str, out: &mut dyn Write) -> io::Result<
             subcommands(command, &path, out)?;
             continue;
         }
-        let man = Man::new(command.clone().bin_name(&path).disable_help_flag(true));
+        let mut command = command.clone().bin_name(&path).disable_help_flag(true);
+        let usage = command.render_usage().to_string();
+        let man = Man::new(command);
         let mut text = Vec::new();
-        man.render_synopsis_section(&mut text)?;
+        Roff::new()
+            .text([bold(usage.trim_start_matches("Usage: "))])
+            .to_writer(&mut text)?;
         man.render_description_section(&mut text)?;
         man.render_options_section(&mut text)?;
         writeln!(out, ".SS \"{path}\"")?;

@@ -6,6 +6,7 @@ use anyhow::Result;
 use serde_json::{Map, Value, json};
 
 use crate::cli::output;
+use crate::engine::bundled_step_rules;
 use crate::engine::keys::{self, Key, Shape};
 use crate::steps::{self, Step};
 
@@ -17,7 +18,27 @@ pub fn run() -> Result<()> {
         "rule": rule(),
         "placeholder": {"type": "string", "pattern": "\\{[a-z]+[^{}]*\\}"},
     });
+    for step in steps::ALL {
+        let own = definition(&format!("with-{}", step.name));
+        let items = json!({"additionalProperties": {"if": has_no_action(), "then": own}});
+        let keys = json!({"properties": {"with": options(step), "items": items}});
+        schema["definitions"][format!("with-{}", step.name)] = keys;
+    }
+    // A rule that adds to a pack's has that rule's step.
+    for (rule, step) in bundled_step_rules() {
+        let parts = ["rule", &format!("with-{step}")].map(definition);
+        let cases = json!([parts[0], {"if": has_no_action(), "then": parts[1]}]);
+        schema["properties"]["rules"]["properties"][rule] = json!({"allOf": cases});
+    }
     Ok(output::print(|out| writeln!(out, "{schema:#}"))?)
+}
+
+fn definition(name: &str) -> Value {
+    json!({"$ref": format!("#/definitions/{name}")})
+}
+
+fn has_no_action() -> Value {
+    json!({"properties": {"run": false, "step": false, "url": false}})
 }
 
 fn rule() -> Value {
@@ -32,7 +53,8 @@ fn rule() -> Value {
             "download" => json!({"anyOf": [named, {"required": ["url"]}]}),
             _ => named,
         };
-        json!({"if": is_used, "then": {"properties": {"with": options(step), "in": inputs(step)}}})
+        let options = definition(&format!("with-{}", step.name));
+        json!({"if": is_used, "then": {"allOf": [options, {"properties": {"in": inputs(step)}}]}})
     });
     rule["allOf"] = cases.collect();
     rule
@@ -68,7 +90,7 @@ fn closed(properties: Map<String, Value>) -> Value {
 
 /// A placeholder that is the whole string can stand for a value of any type.
 fn or_placeholder(choices: impl IntoIterator<Item = Value>) -> Value {
-    let placeholder = json!({"$ref": "#/definitions/placeholder"});
+    let placeholder = definition("placeholder");
     choices.into_iter().chain([placeholder]).collect()
 }
 
@@ -99,6 +121,6 @@ fn value(shape: Shape) -> Value {
         Shape::Either(shapes) => {
             json!({"anyOf": Value::from_iter(shapes.iter().copied().map(value))})
         }
-        Shape::Rule => json!({"$ref": "#/definitions/rule"}),
+        Shape::Rule => definition("rule"),
     }
 }

@@ -30,7 +30,10 @@ pub fn run(args: Args, global: &Global) -> Result<()> {
         None => project.output_folder().join("report.html"),
         Some(path) => path,
     };
-    if ["-", "/dev/stdout"].map(PathBuf::from).contains(&path) {
+    if ["-", "/dev/stdout"]
+        .iter()
+        .any(|it| path.as_os_str() == *it)
+    {
         let page = report.html()?;
         return Ok(output::print(|out| out.write_all(page.as_bytes()))?);
     }

@@ -24,6 +24,19 @@ pub fn names() -> impl Iterator<Item = &'static str> {
     PACKS.iter().map(|(name, _)| *name)
 }
 
+/// The name of each bundled rule that runs a step, with the name of that step.
+pub fn step_rules() -> Vec<(String, String)> {
+    let packs = PACKS
+        .iter()
+        .filter_map(|(_, text)| text.parse::<toml::Table>().ok());
+    let rules = packs
+        .filter_map(|pack| pack.get("rules")?.as_table().cloned())
+        .flatten();
+    rules
+        .filter_map(|(name, rule)| Some((name, rule.get("step")?.as_str()?.to_owned())))
+        .collect()
+}
+
 pub fn text(name: &str) -> Result<&'static str> {
     let pack = PACKS.iter().find(|(known, _)| *known == name);
     pack.map(|(_, text)| *text)

@@ -29,9 +29,11 @@ impl Plan<'_> {
         for &number in &self.project.order {
             let rule = &self.project.rules[number];
             let mut members = Vec::new();
+            let listers = self.listers(number);
             for node in self.nodes_of(number).filter(|node| is_included(*node)) {
                 let index = dag.add_node(Vertex::Node(node.id));
-                for link in self.links(node).iter().flat_map(|links| links.iter()) {
+                let links = self.links(node);
+                for link in links.iter().flat_map(|links| links.iter()).chain(&listers) {
                     indices
                         .get(&vertex_of(link))
                         .map(|&needed| dag.add_edge(needed, index, ()));

@@ -113,6 +113,17 @@ impl<'a> Status<'a> {
         counts.into_iter().filter(|(_, count)| *count > 0)
     }
 
+    /// Whether this build tried it, to whatever end.
+    pub fn has_run(&self) -> bool {
+        use Outcome::{Failed, Ran, Tolerated};
+        matches!(self.outcome, Some(Ran(_) | Failed(_) | Tolerated(_)))
+    }
+
+    /// Whether its step talks to other machines.
+    pub fn is_remote(&self) -> bool {
+        self.node.is_some_and(|node| node.spec().is_remote)
+    }
+
     /// Of its run in this build, or else of its last good one.
     pub fn cost(&self) -> Option<Cost> {
         match self.outcome {
@@ -249,32 +260,27 @@ impl Plan<'_> {
         &self.discovery.found
     }
 
-    /// The chain of nodes, each needing the one before, that takes longest. Nodes without
-    /// `seconds` are passed through, and left out.
-    pub fn longest_chain(&self, seconds: impl Fn(Status) -> Option<f32>) -> Vec<Status<'_>> {
-        let dag = self.dag(|node| node.node.is(Flag::Wanted));
+    /// Of the nodes that ran in this build, the chain of dependent ones that took longest.
+    pub fn critical_path(&self) -> Vec<Status<'_>> {
+        let dag = self.dag(|node| Status::from(node).has_run());
         let status = |index| match dag[index] {
             Vertex::Node(id) => self.node(id).map(Status::from),
             Vertex::Rule(_) => None,
         };
         // The length of the longest chain that ends at each vertex, and the vertex before.
         let mut chains: Vec<(f32, Option<NodeIndex>)> = Vec::new();
-        let longer = |chains: &[(f32, _)], a: &NodeIndex, b: &NodeIndex| {
-            chains[a.index()].0.total_cmp(&chains[b.index()].0)
+        let longest = |chains: &[(f32, _)], ends: &mut dyn Iterator<Item = NodeIndex>| {
+            ends.max_by(|a, b| chains[a.index()].0.total_cmp(&chains[b.index()].0))
         };
         for index in dag.node_indices() {
-            let before = dag
-                .neighbors_directed(index, Incoming)
-                .max_by(|a, b| longer(&chains, a, b));
+            let before = longest(&chains, &mut dag.neighbors_directed(index, Incoming));
             let so_far = before.map_or(0.0, |before| chains[before.index()].0);
-            chains.push((
-                so_far + status(index).and_then(&seconds).unwrap_or(0.0),
-                before,
-            ));
+            let cost = status(index).and_then(|status| status.cost());
+            chains.push((so_far + cost.map_or(0.0, |cost| cost.seconds), before));
         }
-        let end = dag.node_indices().max_by(|a, b| longer(&chains, a, b));
-        let chain = std::iter::successors(end, |index| chains[index.index()].1).filter_map(status);
-        let mut chain: Vec<Status> = chain.filter(|&it| seconds(it).is_some()).collect();
+        let end = longest(&chains, &mut dag.node_indices());
+        let chain = std::iter::successors(end, |index| chains[index.index()].1);
+        let mut chain: Vec<Status> = chain.filter_map(status).collect();
         chain.reverse();
         chain
     }
@@ -325,17 +331,7 @@ impl Plan<'_> {
                     );
                 }
             }
-            let listers = self
-                .listers(number)
-                .into_iter()
-                .flat_map(|link| self.linked(link));
-            needed.extend(listers.filter_map(|lister| {
-                nodes.get_index_of(&if by_rule {
-                    lister.rule.name.clone()
-                } else {
-                    lister.to_string()
-                })
-            }));
+
             edges.extend(needed.into_iter().map(|needed| (needed, this)));
             shown.push(vec![this]);
         }

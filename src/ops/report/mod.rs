@@ -2,11 +2,11 @@
 
 mod layer;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
-use anyhow::Result;
-use foldhash::HashMap;
+use anyhow::{Context, Result};
+
 use jiff::Timestamp;
 use jiff::civil::Date;
 use serde::Serialize;
@@ -35,7 +35,7 @@ pub struct Report {
     made: Timestamp,
     rules: Vec<Rule>,
     #[serde(skip_serializing_if = "Option::is_none")]
-    timeline: Option<Run>,
+    timeline: Option<Timeline>,
     failures: Vec<Failure>,
     /// These two are left to a caller who knows the formats.
     pub feeds: Vec<Feed>,
@@ -65,14 +65,6 @@ struct Node {
     memory: Option<u64>,
 }
 
-#[derive(Serialize)]
-struct Run {
-    #[serde(flatten)]
-    timeline: Timeline,
-    /// The chain of dependent nodes that took longest, as positions among the bars.
-    critical_path: Vec<usize>,
-}
-
 /// One timetable.
 #[derive(Serialize)]
 pub struct Feed {
@@ -92,6 +84,12 @@ pub struct Feed {
 impl Report {
     pub fn new(project: &Project, plan: &Plan) -> Self {
         let (mut failed, mut failures) = (last_run::failures(project), Vec::new());
+        let held_up = failed.values().flat_map(|failure| {
+            let nodes = failure.holds_up.iter();
+            nodes.map(|node| (node.clone(), failure.name.clone()))
+        });
+        let causes: BTreeMap<String, String> = held_up.collect();
+        let mut current = BTreeSet::new();
         let mut nodes = BTreeMap::<&str, Vec<Node>>::new();
         for status in plan.statuses() {
             let mut node = Node::of(status);
@@ -99,7 +97,16 @@ impl Report {
             let earlier = failed.remove(&node.name).filter(|_| node.state != "fresh");
             if let Some(failure) = earlier.or_else(|| Failure::of(status, None)) {
                 node.state.clone_from(&failure.state);
+                current.insert(node.name.clone());
                 failures.push(failure);
+            }
+            if let Some(cause) = causes.get(&node.name).filter(|it| current.contains(*it)) {
+                node.reasons.insert(0, format!("held up by {cause}"));
+            }
+            if node.name == status.rule && node.state == "maybe-stale" {
+                // Its items, if it has any, are not known until another node has run.
+                let items = format!("{}/", status.rule)..format!("{}0", status.rule);
+                failures.extend(failed.extract_if(items, |_, _| true).map(|(_, it)| it));
             }
             nodes.entry(status.rule).or_default().push(node);
         }
@@ -120,7 +127,7 @@ impl Report {
             project: folder.to_string_lossy().into_owned(),
             made: Timestamp::now(),
             rules,
-            timeline: last_run::timeline(project).map(|timeline| Run::of(timeline, plan)),
+            timeline: last_run::timeline(project),
             failures,
             feeds: Vec::new(),
             layers: Vec::new(),
@@ -138,7 +145,14 @@ impl Report {
 
     /// Replaces the page at once, so that a web server never sends half of it.
     pub fn write(&self, path: &Path) -> Result<()> {
-        durable::write(&std::path::absolute(path)?, self.html()?.as_bytes())
+        let page = self.html()?;
+        match path.canonicalize() {
+            Ok(real) if real.is_file() => durable::write(&real, page.as_bytes()),
+            // A link, a pipe or a device must stay what it is.
+            _ if durable::exists(path) => std::fs::write(path, page)
+                .with_context(|| format!("cannot write {}", path.display())),
+            _ => durable::write(&std::path::absolute(path)?, page.as_bytes()),
+        }
     }
 }
 
@@ -160,19 +174,6 @@ impl Node {
             reasons,
             seconds: cost.map(|cost| cost.seconds),
             memory: cost.map(|cost| cost.peak_memory),
-        }
-    }
-}
-
-impl Run {
-    fn of(timeline: Timeline, plan: &Plan) -> Self {
-        let bars = timeline.bars.iter().map(|bar| bar.name.as_str());
-        let positions: HashMap<&str, usize> = bars.zip(0..).collect();
-        let position = |status: Status| positions.get(status.to_string().as_str()).copied();
-        let chain = plan.longest_chain(|status| Some(timeline.bars[position(status)?].seconds));
-        Self {
-            critical_path: chain.into_iter().filter_map(position).collect(),
-            timeline,
         }
     }
 }

@@ -32,6 +32,20 @@ fn ctrl_c_stops_the_commands_and_keeps_what_was_finished() {
 }
 
 #[test]
+fn a_signal_to_the_process_and_then_its_group_counts_once() {
+    let space = Space::with_config("rules.r.run = 'trap \"\" TERM; echo $$ > pid; sleep 60'");
+    let child = space.spawn(&["build"]);
+    space.await_file("pid");
+    for _ in 0..2 {
+        kill_process(Pid::from_child(&child), Signal::TERM).unwrap();
+        std::thread::sleep(Duration::from_millis(2));
+    }
+    Run::from(child.wait_with_output().unwrap()).says("interrupted");
+    let report = space.run(&["report", "--json"]).json();
+    assert_eq!(report["timeline"]["was_interrupted"], true);
+}
+
+#[test]
 fn the_commands_die_with_mimport() {
     assert_eq!(signalled(Signal::KILL).code, None);
 }

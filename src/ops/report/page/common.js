@@ -5,8 +5,8 @@
  * @typedef {{name: string, state: string, reasons: string[], seconds?: number, memory?: number}} BuildNode
  * @typedef {{name: string, description?: string, is_input: boolean, needs: number[], nodes: BuildNode[]}} Rule
  * @typedef {{name: string, state: string, start: number, seconds: number, memory: number}} Bar
- * @typedef {{started: string, seconds: number, bars: Bar[], critical_path: number[]}} Timeline
- * @typedef {{name: string, state: string, when?: string, error: string, command?: string, output: string, log?: string}} Failure
+ * @typedef {{started: string, seconds: number, was_interrupted: boolean, bars: Bar[], critical_path: number[]}} Timeline
+ * @typedef {{name: string, holds_up: string[], state: string, when?: string, error: string, command?: string, output: string, log?: string}} Failure
  * @typedef {{message: string, file: string, count: number, first_line: number, example: string}} Problem
  * @typedef {{name: string, format: string, first_day?: string, last_day?: string, stops: number, routes: number,
  *   chart_from?: string, trips_per_day: number[], problems: Problem[]}} Feed
@@ -136,4 +136,4 @@ function countStates(nodes) {
 }
 
 /** @param {BuildNode[]} nodes */
-const stateBadges = (nodes) => countStates(nodes).map(([state, count]) => badge(state, `${number(count)} ${state}`));
+const stateBadges = (nodes) => countStates(nodes).flatMap(([state, count]) => [badge(state, `${number(count)} ${state}`), " "]);

@@ -44,7 +44,7 @@ function drawRules() {
   const lit = svg("path", { class: "lit" });
   const picture = svg("svg", { class: "graph", width, height }, svg("path", { d: edges.map(({ line }) => line).join("") }), lit);
   /** @type {(text: string, length: number) => string} */
-  const cut = (text, length) => (text.length > length ? `${text.slice(0, length - 1)}…` : text);
+  const cut = (text, length) => (text.length > length ? `${text.slice(0, length / 2)}…${text.slice(1 - length / 2)}` : text);
   facts.rules.forEach((rule, index) => {
     const counts = countStates(rule.nodes);
     const states = counts.map(([state, count]) => (rule.nodes.length > 1 ? `${number(count)} ${state}` : state));
@@ -53,7 +53,7 @@ function drawRules() {
     const box = svg("g", attributes,
       svg("title", {}, [rule.name, rule.description, detail].filter(Boolean).join("\n")),
       svg("rect", { width: BOX.width, height: BOX.height, rx: 5 }),
-      svg("text", { x: 9, y: 18 }, cut(rule.name, 17)),
+      svg("text", { x: 9, y: 18 }, cut(rule.name, 18)),
       svg("text", { x: 9, y: 33 }, cut(detail, 22)));
     const own = () => edges.filter((edge) => edge.need === index || edge.index === index);
     box.onpointerenter = () => lit.setAttribute("d", own().map(({ line }) => line).join(""));

@@ -1,10 +1,11 @@
 // The page as a whole, and its list of failures.
 
 /** @param {Failure} failure */
-function failureRow({ name, state, when, error, command, output, log }) {
+function failureRow({ name, holds_up, state, when, error, command, output, log }) {
   const details = () => {
+    const held = holds_up.length > 0 && `It holds up ${counted(holds_up.length, "node")}.`;
     const texts = [command && `$ ${command}`, output].flatMap((text) => (text ? [html("pre", {}, text)] : []));
-    return html("div", {}, ...texts, dim([when ? `Failed at ${time(when)}.` : "It would fail.", log && `Log: ${log}`].filter(Boolean).join(" ")));
+    return html("div", {}, ...texts, dim([when ? `Failed at ${time(when)}.` : "It would fail.", held, log && `Log: ${log}`].filter(Boolean).join(" ")));
   };
   return fold([html("b", {}, name), " ", badge(state), error], details, facts.failures.length <= 10);
 }

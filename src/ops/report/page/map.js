@@ -6,13 +6,15 @@ const LAYER_COLOURS = { shards: "dim", paths: "accent", "straight hops": "soft",
 /**
  * A shape's corners, from steps in hundred-thousandths of a degree to x and y with the world 1 wide.
  * @param {number[]} steps
+ * @param {number} middle The longitude to stay near, so that a map can cross the antimeridian.
  */
-function project(steps) {
+function project(steps, middle) {
   let [lon, lat] = [0, 0];
   return Array.from({ length: steps.length / 2 }, (_, index) => {
     [lon, lat] = [lon + steps[2 * index], lat + steps[2 * index + 1]];
     const radians = (Math.max(-86, Math.min(86, lat / 1e5)) * Math.PI) / 180;
-    return { x: lon / 360e5, y: -Math.asinh(Math.tan(radians)) / (2 * Math.PI) };
+    const turns = Math.round((lon - middle) / 360e5);
+    return { x: lon / 360e5 - turns, y: -Math.asinh(Math.tan(radians)) / (2 * Math.PI) };
   });
 }
 
@@ -29,7 +31,10 @@ function mainRange(values) {
 }
 
 function mapSection() {
-  const layers = facts.layers.map((layer) => ({ ...layer, corners: layer.shapes.map(project), isShown: true }));
+  const middle = facts.layers.at(-1)?.shapes[0][0] ?? 0;
+  /** @param {Layer} layer */
+  const place = (layer) => layer.shapes.map((steps) => project(steps, layer.name === "shards" ? steps[0] : middle));
+  const layers = facts.layers.map((layer) => ({ ...layer, corners: place(layer), isShown: true }));
   // Shards can reach far beyond the data in them.
   const framed = layers.filter((layer) => layer.name !== "shards" || layers.length === 1).flatMap((layer) => layer.corners.flat());
   const [across, down] = [mainRange(framed.map(({ x }) => x)), mainRange(framed.map(({ y }) => y))];

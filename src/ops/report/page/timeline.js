@@ -28,7 +28,10 @@ function memoryCurve(bars) {
 }
 
 /** @param {Timeline} timeline */
-function timelineSection({ started, seconds, bars, critical_path }) {
+function timelineSection({ started, seconds, was_interrupted, bars, critical_path }) {
+  const end = was_interrupted ? " It was interrupted, and the nodes that were running then are not shown." : "";
+  const summary = html("p", {}, `${counted(bars.length, "node")} in ${duration(seconds)}, from ${time(started)}.${end}`);
+  if (!bars.length) return [summary];
   const { lanes, count } = assignLanes(bars);
   const [curve, critical] = [memoryCurve(bars), new Set(critical_path)];
   const peak = curve.reduce((most, { bytes }) => Math.max(most, bytes), 1);
@@ -57,7 +60,7 @@ function timelineSection({ started, seconds, bars, critical_path }) {
       pen.fillRect(at * scale, height, Math.max(1, length), (-bytes / peak) * (curveHeight - 20));
     });
     pen.fillStyle = colours.ink;
-    pen.fillText(`Memory, as the sum of the running nodes' peaks: at most ${size(peak)}`, 4, height - curveHeight + 15);
+    pen.fillText(`Sum of the running nodes' peak memory: up to ${size(peak)}`, 4, height - curveHeight + 15);
   });
   canvas.style.height = `${axis + count * laneHeight + curveHeight}px`;
 
@@ -72,7 +75,7 @@ function timelineSection({ started, seconds, bars, critical_path }) {
   const chain = critical_path.map((index) => ({ ...bars[index], reasons: [] }));
   const length = duration(chain.reduce((sum, bar) => sum + bar.seconds, 0));
   return [
-    html("p", {}, `${counted(bars.length, "node")} in ${duration(seconds)}, from ${time(started)}.`),
+    summary,
     canvas,
     hover,
     fold([html("b", {}, "Critical path"), ` ${counted(chain.length, "node")}, ${length}`], () => paged(chain, nodeRow), chain.length <= 10),
