@@ -41,6 +41,10 @@ fn the_manual_has_every_key_and_step() {
     for key in keys::RULE.iter().chain(keys::SETTINGS) {
         assert!(page.contains(&format!("`{}", key.name)), "{}", key.name);
     }
+    let packs = read("docs/packs.md");
+    for (rule, _) in mimport::engine::bundled_step_rules() {
+        assert!(packs.contains(&format!("`{rule}")), "{rule}");
+    }
     let man = Space::new().run(&["man"]).success().stdout;
     for step in steps::ALL {
         assert!(

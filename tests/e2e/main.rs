@@ -9,6 +9,7 @@ mod hrd;
 #[path = "../support/http.rs"]
 mod http;
 mod layers;
+mod manual;
 mod paths;
 mod report;
 mod streets;

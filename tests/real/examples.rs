@@ -15,11 +15,38 @@ pub fn trials() -> Vec<Trial> {
             osm_updates,
         ),
         trial(
+            "examples::a_c_program_is_rebuilt_no_more_than_it_must",
+            &[Need::Program("cc")],
+            c_program,
+        ),
+        trial(
             "examples::a_terminal_shows_rules_and_bars_and_takes_no_prompts",
             &[Need::Program("tmux")],
             terminal,
         ),
     ]
+}
+
+fn c_program() {
+    let space = Space::new();
+    space.copy(&repository("examples/c-program"), ".");
+    assert_eq!(space.build(&[]).len(), 5);
+    let edit = |path: &str, old: &str, new: &str| {
+        _ = space.write(path, space.read(path).replace(old, new))
+    };
+    edit("src/roman.h", "Prints", "Writes");
+    assert_eq!(space.build(&[]), ["object/main", "object/roman"]);
+    assert_eq!(
+        space
+            .build(&["--set", r#"vars.cflags=["-O0", "-g"]"#])
+            .len(),
+        5
+    );
+    edit("src/roman.c", "CM", "DCCCC");
+    assert_eq!(
+        space.run(&["build", "--json"]).exits(1).nodes("failed"),
+        ["test/1994"]
+    );
 }
 
 fn osm_updates() {
