@@ -17,6 +17,7 @@ pub mod polygons;
 pub mod profile;
 pub mod routing;
 pub mod search;
+pub mod shards;
 pub mod spatial;
 pub mod streets;
 pub mod tracks;

@@ -136,7 +136,7 @@ impl Client {
         })
     }
 
-    fn persist<T>(
+    pub(super) fn persist<T>(
         &self,
         location: &Location,
         attempt: impl Fn() -> Result<T, Failure>,

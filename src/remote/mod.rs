@@ -2,6 +2,7 @@
 //!
 //! No error of this module holds a query, a login or the value of a `{secret.NAME}`.
 
+mod cache;
 mod client;
 mod content;
 mod download;

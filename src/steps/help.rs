@@ -24,6 +24,7 @@ pub fn about_input(name: &str) -> &'static str {
         "segments" => "A folder made by `segments`",
         "matches" => "The observations that `matches` made",
         "tiles" => "A folder made by `tiles`",
+        "shard" => "One of the files that `shards` made, with the others beside it",
         _ => "",
     }
 }

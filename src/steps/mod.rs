@@ -1,5 +1,6 @@
 //! The built-in steps: one thin adapter each, from paths and options to the library.
 
+mod complete;
 mod contract;
 mod download;
 mod export;
@@ -11,6 +12,7 @@ mod path;
 mod ppr;
 mod schedule;
 mod segments;
+mod shards;
 mod speeds;
 mod streets;
 mod tiles;
@@ -45,6 +47,8 @@ pub const ALL: &[Step] = &[
     Step::of::<segments::Segments>(),
     Step::of::<matches::Matches>(),
     Step::of::<speeds::Speeds>(),
+    Step::of::<shards::Shards>(),
+    Step::of::<complete::Complete>(),
 ];
 
 /// A built-in step as its adapter defines it.

@@ -6,6 +6,7 @@ pub const PREFIX: &str = "mimport:";
 
 const PACKS: &[(&str, &str)] = &[
     ("mimport:osrm", include_str!("../../../rules/osrm.toml")),
+    ("mimport:shards", include_str!("../../../rules/shards.toml")),
     (
         "mimport:transit",
         include_str!("../../../rules/transit.toml"),

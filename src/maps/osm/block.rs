@@ -4,17 +4,23 @@ use std::ops::Range;
 
 use foldhash::HashMap;
 
+use super::metadata::Edit;
 use crate::maps::geo::Point;
 
 /// A key and a value, as positions in the block's strings.
 pub(super) type Pair = [u32; 2];
 
 /// The three types of OSM object. Each has ids of its own.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum ObjectType {
     Node,
     Way,
     Relation,
+}
+
+impl ObjectType {
+    /// In the order of a sorted file.
+    pub const ALL: [Self; 3] = [Self::Node, Self::Way, Self::Relation];
 }
 
 /// The unit in which maps are decoded. It may hold objects of any type, in any order.
@@ -30,6 +36,8 @@ pub struct Block {
     pub(super) nodes: Vec<NodeRow>,
     pub(super) ways: Vec<Row>,
     pub(super) relations: Vec<Row>,
+    /// For each type, parallel to its objects as far as they have metadata and it was asked for.
+    pub(super) edits: [Vec<Edit>; 3],
 }
 
 #[derive(Clone)]
@@ -67,12 +75,13 @@ impl Block {
     }
 
     #[inline]
-    fn string(&self, index: u32) -> &str {
+    pub(super) fn string(&self, index: u32) -> &str {
         let range = &self.strings[index as usize];
         &self.text[range.start as usize..range.end as usize]
     }
 
-    fn tags(&self, range: &Range<u32>) -> Tags<'_> {
+    #[inline]
+    pub(super) fn tags(&self, range: &Range<u32>) -> Tags<'_> {
         Tags {
             block: self,
             pairs: slice(&self.tags, range),
@@ -93,30 +102,52 @@ impl Block {
     }
 
     pub fn nodes(&self) -> impl ExactSizeIterator<Item = Node<'_>> {
-        self.nodes.iter().map(|row| Node {
-            id: row.id,
-            point: row.point,
-            tags: self.tags(&row.tags),
-        })
+        self.nodes.iter().map(|row| self.node(row))
     }
 
     pub fn ways(&self) -> impl ExactSizeIterator<Item = Way<'_>> {
-        self.ways.iter().map(|row| Way {
+        self.ways.iter().map(|row| self.way(row))
+    }
+
+    pub fn relations(&self) -> impl ExactSizeIterator<Item = Relation<'_>> {
+        self.relations.iter().map(|row| self.relation(row))
+    }
+
+    #[inline]
+    pub(super) fn node(&self, row: &NodeRow) -> Node<'_> {
+        Node {
+            id: row.id,
+            point: row.point,
+            tags: self.tags(&row.tags),
+        }
+    }
+
+    #[inline]
+    pub(super) fn way(&self, row: &Row) -> Way<'_> {
+        Way {
             id: row.id,
             version: row.version,
             tags: self.tags(&row.tags),
             nodes: slice(&self.refs, &row.parts),
             points: slice(&self.ref_points, &row.parts),
-        })
+        }
     }
 
-    pub fn relations(&self) -> impl ExactSizeIterator<Item = Relation<'_>> {
-        self.relations.iter().map(|row| Relation {
+    #[inline]
+    pub(super) fn relation(&self, row: &Row) -> Relation<'_> {
+        Relation {
             id: row.id,
             version: row.version,
             tags: self.tags(&row.tags),
             members: slice(&self.members, &row.parts),
-        })
+        }
+    }
+
+    /// About the bytes that it takes in memory.
+    pub(super) fn weight(&self) -> usize {
+        let edits: usize = self.edits.iter().map(Vec::len).sum();
+        let words = self.strings.len() + self.tags.len() + self.refs.len() + self.ref_points.len();
+        self.text.len() + 8 * words + 16 * self.members.len() + 32 * (self.len() + edits)
     }
 }
 
@@ -137,6 +168,13 @@ pub struct Way<'a> {
     pub nodes: &'a [i64],
     /// The nodes' positions if the file stores them on ways, or else empty.
     pub points: &'a [Point],
+}
+
+impl Way<'_> {
+    /// Whether it carries a position of its own.
+    pub fn is_located(&self) -> bool {
+        self.points.iter().any(|&point| point != Point::MISSING)
+    }
 }
 
 #[derive(Clone, Copy)]

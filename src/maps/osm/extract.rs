@@ -274,7 +274,10 @@ fn pick_nodes<S: Selection>(
 }
 
 /// Sorts by id and keeps, of each id, the last of those with the highest rank.
-fn keep_best<T, R: Ord>(objects: &mut Vec<T>, id_and_rank: impl Fn(&T) -> (i64, R)) {
+pub(super) fn keep_best<T, I: Ord, R: Ord>(
+    objects: &mut Vec<T>,
+    id_and_rank: impl Fn(&T) -> (I, R),
+) {
     objects.sort_by_key(&id_and_rank);
     objects.reverse();
     objects.dedup_by_key(|object| id_and_rank(object).0);

@@ -2,15 +2,20 @@
 //!
 //! A [`Source`] hands out [`Block`]s as they stand in the files, for decoding in parallel.
 //! [`Extract::load`] picks objects from them, drops repeated ones and joins ways to their nodes.
+//! [`Object`] is any object with its metadata, which is what the PBF writer takes.
 
 mod block;
 mod extract;
+mod metadata;
+mod object;
 mod pbf;
+pub(crate) mod sorted;
+mod storage;
+pub(crate) mod write;
 mod xml;
 
 use std::borrow::Cow;
 use std::fs::File;
-use std::io::Read;
 use std::ops::Range;
 use std::path::{Path, PathBuf};
 
@@ -20,7 +25,11 @@ use rayon::prelude::*;
 
 pub use block::{Block, Member, Node, ObjectType, Relation, TagMemo, Tags, Way};
 pub use extract::{Extract, PickedNode, Selection};
+pub use metadata::Metadata;
+pub use object::Object;
+pub(crate) use object::id_order;
 use pbf::Pbf;
+use storage::Storage;
 
 const CUT_OFF: &str = "the file is truncated; download or copy it again";
 const HISTORY: &str = "this is a history file, with old or deleted objects; \
@@ -49,19 +58,35 @@ enum Content {
 impl Source {
     /// Opens the files. One that is truncated, or holds history, is an error.
     pub fn open(paths: &[impl AsRef<Path> + Sync]) -> Result<Self> {
+        Self::of_files(paths, false)
+    }
+
+    /// Opens the files so that [`Object::metadata`] is known, which takes longer to read.
+    pub fn open_with_metadata(paths: &[impl AsRef<Path> + Sync]) -> Result<Self> {
+        Self::of_files(paths, true)
+    }
+
+    /// A file that is in memory, with its metadata. Errors call it `name`.
+    pub fn from_bytes(name: &str, bytes: Vec<u8>) -> Result<Self> {
+        Self::of(&[name], vec![Content::open(Storage::Memory(bytes), true)])
+    }
+
+    fn of_files(paths: &[impl AsRef<Path> + Sync], has_metadata: bool) -> Result<Self> {
         ensure!(!paths.is_empty(), "no map is given");
-        let opened = paths.par_iter().map(|path| {
-            let path = path.as_ref();
-            Content::open(path).with_context(|| path.display().to_string())
-        });
+        let open = |path| Content::open(Storage::File(File::open(path)?), has_metadata);
+        Self::of(paths, paths.par_iter().map(open).collect())
+    }
+
+    fn of(paths: &[impl AsRef<Path>], contents: Vec<Result<Content>>) -> Result<Self> {
         let mut files = Vec::<MapFile>::new();
-        for (path, content) in paths.iter().zip(opened.collect::<Vec<_>>()) {
-            let (content, first) = (content?, files.last().map_or(0, |file| file.blocks.end));
+        for (path, content) in paths.iter().zip(contents) {
+            let name = path.as_ref().display();
+            let content = content.with_context(|| name.to_string())?;
+            let first = files.last().map_or(0, |file| file.blocks.end);
             let count = match &content {
                 Content::Pbf(pbf) => pbf.block_count(),
                 Content::Xml(blocks) => blocks.len(),
             };
-            let name = path.as_ref().display();
             ensure!(count > 0, "{name}: the map is empty, or {CUT_OFF}");
             files.push(MapFile {
                 path: path.as_ref().to_owned(),
@@ -85,7 +110,7 @@ impl Source {
             Content::Xml(blocks) => Ok(Cow::Borrowed(&blocks[index])),
             Content::Pbf(pbf) => {
                 let block = pbf.block(index).and_then(|block| {
-                    if index + 1 == pbf.block_count() {
+                    if index + 1 == pbf.block_count() && pbf.stated_blocks.is_none() {
                         check_end(pbf, &block)?;
                     }
                     Ok(Cow::Owned(block))
@@ -111,8 +136,9 @@ impl Source {
 impl MapFile {
     /// Judges a file in which no way was found: it may have been cut off ahead of them.
     fn check_without_ways(&self) -> Result<()> {
-        let Content::Pbf(pbf) = &self.content else {
-            return Ok(());
+        let pbf = match &self.content {
+            Content::Pbf(pbf) if pbf.stated_blocks.is_none() => pbf,
+            _ => return Ok(()),
         };
         let name = self.path.display();
         ensure!(
@@ -129,22 +155,19 @@ impl MapFile {
 }
 
 impl Content {
-    fn open(path: &Path) -> Result<Self> {
-        let mut start = Vec::new();
-        File::open(path)?.take(16).read_to_end(&mut start)?;
+    fn open(storage: Storage, has_metadata: bool) -> Result<Self> {
+        let start = storage.read(&(0..storage.size()?.min(16)))?.into_owned();
         match start[..] {
             [] => bail!("the file is empty"),
             // A PBF file starts with a length below 2¹⁶, in four bytes.
-            [0] | [0, 0, ..] => {
-                let pbf = Pbf::open(File::open(path)?)?;
-                Ok(Self::Pbf(pbf))
-            }
+            [0] | [0, 0, ..] => Pbf::open(storage, has_metadata).map(Self::Pbf),
             [0x1f, 0x8b, ..] => {
-                xml::read(|| Ok(MultiGzDecoder::new(File::open(path)?))).map(Self::Xml)
+                xml::read(|| Ok(MultiGzDecoder::new(storage.reader()?)), has_metadata)
+                    .map(Self::Xml)
             }
             [b'B', b'Z', b'h', ..] => bail!("unpack the file first, with `bunzip2`"),
             [b'<' | b' ' | b'\t' | b'\r' | b'\n' | 0xef | 0xfe | 0xff, ..] => {
-                xml::read(|| Ok(File::open(path)?)).map(Self::Xml)
+                xml::read(|| storage.reader(), has_metadata).map(Self::Xml)
             }
             _ => bail!("this is neither an OSM PBF file nor OSM XML"),
         }

@@ -1,39 +1,47 @@
 //! OSM PBF. The framing and unpacking are done here, because `osmpbf` knows no lz4 and takes
 //! some cut-off files for whole ones; it decodes the objects.
 
-use std::fs::File;
 use std::io::Read;
 use std::ops::Range;
-use std::os::unix::fs::FileExt;
 
 use anyhow::{Context, Result, bail, ensure};
-use flate2::{Decompress, FlushDecompress, Status};
+use libdeflater::Decompressor;
 use osmpbf::{Blob, BlobReader, PrimitiveBlock, RelMemberType};
 use protobuf::rt::WireType;
 use protobuf::{CodedInputStream, CodedOutputStream};
 
 use super::block::{Block, NodeRow, ObjectType, Row};
-use super::{CUT_OFF, HISTORY};
+use super::{CUT_OFF, HISTORY, Storage, metadata};
 use crate::maps::geo::Point;
 
 /// The format's own limits, in bytes.
 const MAX_HEADER: u64 = 64 << 10;
-const MAX_BLOB: u64 = 32 << 20;
+pub const MAX_BLOB: u64 = 32 << 20;
+
+/// The optional feature of files whose ways carry positions.
+pub const LOCATED_WAYS: &str = "LocationsOnWays";
+/// Starts the optional feature in which our own files state their number of blocks.
+pub const BLOCK_COUNT: &str = "BlockCount=";
 
 /// An open file, and where its blocks are.
 pub struct Pbf {
-    file: File,
+    storage: Storage,
+    has_metadata: bool,
     blobs: Vec<Range<u64>>,
     /// Whether its ways carry positions, so that it needs no nodes for them.
     pub has_located_ways: bool,
+    /// If the header states the number of blocks, the file is known to be whole.
+    pub stated_blocks: Option<usize>,
 }
 
 impl Pbf {
     /// Checks the header, and that the blobs add up to the size of the file.
-    pub fn open(file: File) -> Result<Self> {
-        let size = file.metadata()?.len();
+    pub fn open(storage: Storage, has_metadata: bool) -> Result<Self> {
+        let size = storage.size()?;
         let mut pbf = Self {
-            file,
+            storage,
+            has_metadata,
+            stated_blocks: None,
             blobs: Vec::new(),
             has_located_ways: false,
         };
@@ -44,10 +52,10 @@ impl Pbf {
                 ensure!(position <= size, CUT_OFF);
                 Ok(position - length..position)
             };
-            let length = pbf.read(&take(4)?)?;
+            let length = pbf.storage.read(&take(4)?)?;
             let length = u64::from(u32::from_be_bytes(length[..].try_into()?));
             ensure!((1..MAX_HEADER).contains(&length), "the file is damaged");
-            let header = pbf.read(&take(length)?)?;
+            let header = pbf.storage.read(&take(length)?)?.into_owned();
             let (mut kind, mut length) = (&[][..], None);
             for_each_field(&header, |number, field| {
                 match (number, field) {
@@ -66,6 +74,8 @@ impl Pbf {
                 _ => {}
             }
         }
+        let found = pbf.blobs.len();
+        ensure!(pbf.stated_blocks.is_none_or(|it| it <= found), CUT_OFF);
         Ok(pbf)
     }
 
@@ -76,26 +86,28 @@ impl Pbf {
     pub fn block(&self, index: usize) -> Result<Block> {
         let blob = &self.blobs[index];
         let decode = || {
-            let content = unpack(&self.read(blob)?)?;
+            let content = unpack(&self.storage.read(blob)?)?;
             check_member_types(&content)?;
-            convert(&as_raw_blob(content)?.to_primitiveblock()?)
+            let mut block = convert(&as_raw_blob(&content)?.to_primitiveblock()?)?;
+            if self.has_metadata {
+                metadata::read(&content, &mut block)?;
+            }
+            anyhow::Ok(block)
         };
         decode().with_context(|| format!("cannot decode the block at byte {}", blob.start))
     }
 
-    fn read(&self, range: &Range<u64>) -> Result<Vec<u8>> {
-        let mut bytes = vec![0; (range.end - range.start) as usize];
-        self.file.read_exact_at(&mut bytes, range.start)?;
-        Ok(bytes)
-    }
-
     fn check_header(&mut self, blob: &Range<u64>) -> Result<()> {
-        let header = as_raw_blob(unpack(&self.read(blob)?)?)?.to_headerblock()?;
+        let header = as_raw_blob(&unpack(&self.storage.read(blob)?)?)?.to_headerblock()?;
         let features = [header.required_features(), header.optional_features()].concat();
-        self.has_located_ways = features.iter().any(|it| it == "LocationsOnWays");
+        self.has_located_ways = features.iter().any(|it| it == LOCATED_WAYS);
+        let mut counts = features
+            .iter()
+            .filter_map(|it| it.strip_prefix(BLOCK_COUNT));
+        self.stated_blocks = counts.find_map(|count| count.parse().ok());
         for feature in header.required_features() {
             match feature.as_str() {
-                "OsmSchema-V0.6" | "DenseNodes" | "LocationsOnWays" => {}
+                "OsmSchema-V0.6" | "DenseNodes" | LOCATED_WAYS => {}
                 "HistoricalInformation" => bail!(HISTORY),
                 _ => bail!("the file needs the unknown feature `{feature}`"),
             }
@@ -104,13 +116,13 @@ impl Pbf {
     }
 }
 
-enum Field<'a> {
+pub enum Field<'a> {
     Number(u64),
     Bytes(&'a [u8]),
 }
 
 /// Visits the fields of a protobuf message without copying them.
-fn for_each_field<'a>(
+pub fn for_each_field<'a>(
     message: &'a [u8],
     mut visit: impl FnMut(u32, Field<'a>) -> Result<()>,
 ) -> Result<()> {
@@ -148,11 +160,9 @@ fn unpack(blob: &[u8]) -> Result<Vec<u8>> {
     match data.context("it is empty")? {
         (1, raw) => Ok(raw.to_vec()),
         (3, zlib) => {
-            let mut content = Vec::with_capacity(size as usize);
-            let status = Decompress::new(true)
-                .decompress_vec(zlib, &mut content, FlushDecompress::Finish)
-                .context("it is damaged")?;
-            ensure!(status == Status::StreamEnd, "it is damaged");
+            let mut content = vec![0; size as usize];
+            let size = Decompressor::new().zlib_decompress(zlib, &mut content);
+            content.truncate(size.ok().context("it is damaged")?);
             Ok(content)
         }
         (6, lz4) => lz4_flex::block::decompress(lz4, size as usize).context("it is damaged"),
@@ -161,7 +171,7 @@ fn unpack(blob: &[u8]) -> Result<Vec<u8>> {
 }
 
 /// Frames unpacked bytes as a file of one raw blob, the only form in which `osmpbf` takes them.
-fn as_raw_blob(content: Vec<u8>) -> Result<Blob> {
+fn as_raw_blob(content: &[u8]) -> Result<Blob> {
     let mut opening = Vec::new();
     let mut output = CodedOutputStream::vec(&mut opening);
     output.write_tag(1, WireType::LengthDelimited)?;
@@ -175,7 +185,7 @@ fn as_raw_blob(content: Vec<u8>) -> Result<Blob> {
     output.flush()?;
     drop(output);
     let frame = [&(header.len() as u32).to_be_bytes()[..], &header, &opening].concat();
-    let blob = BlobReader::new(frame.chain(&content[..])).next();
+    let blob = BlobReader::new(frame.chain(content)).next();
     Ok(blob.context("it is empty")??)
 }
 

@@ -12,11 +12,12 @@ use quick_xml::events::{BytesStart, Event};
 use quick_xml::{Reader, XmlVersion};
 
 use super::block::{Block, NodeRow, ObjectType, Row};
+use super::metadata::Edit;
 use super::{CUT_OFF, FULL_BLOCK, HISTORY};
 use crate::maps::geo::Point;
 
 /// Reads a whole file. `open` is called again to find the line of an error.
-pub fn read<R: Read>(open: impl Fn() -> Result<R>) -> Result<Vec<Block>> {
+pub fn read<R: Read>(open: impl Fn() -> Result<R>, has_metadata: bool) -> Result<Vec<Block>> {
     let text = || {
         anyhow::Ok(BufReader::with_capacity(
             1 << 16,
@@ -24,7 +25,10 @@ pub fn read<R: Read>(open: impl Fn() -> Result<R>) -> Result<Vec<Block>> {
         ))
     };
     let mut reader = Reader::from_reader(text()?);
-    let mut parser = Parser::default();
+    let mut parser = Parser {
+        has_metadata,
+        ..Parser::default()
+    };
     let mut buffer = Vec::new();
     let error = loop {
         buffer.clear();
@@ -51,6 +55,7 @@ struct Parser {
     blocks: Vec<Block>,
     block: Block,
     strings: HashMap<String, u32>,
+    has_metadata: bool,
     has_root: bool,
     depth: usize,
     in_remark: bool,
@@ -158,6 +163,18 @@ impl Parser {
         ensure!(!is_revision && !is_deleted, HISTORY);
         if self.block.len() >= FULL_BLOCK {
             self.finish_block();
+        }
+        if self.has_metadata {
+            let time = attributes.get("timestamp");
+            let time = time.and_then(|text| text.parse::<jiff::Timestamp>().ok());
+            let edit = Edit {
+                version,
+                timestamp: time.map_or(0, |time| time.as_second()),
+                changeset: attributes.number("changeset").unwrap_or(0),
+                uid: attributes.number("uid").unwrap_or(0),
+                user: attributes.get("user").map(|user| self.intern(user)),
+            };
+            self.block.edits[object_type as usize].push(edit);
         }
         let block = &mut self.block;
         let tags = block.tags.len() as u32..block.tags.len() as u32;
