@@ -3,14 +3,15 @@
 //! Values never enter the script's text. Where this scanner misjudges a place, a value may be
 //! split into words or stay unexpanded, but it is still not run.
 
-use std::collections::HashSet;
+mod arithmetic;
+mod here_document;
 
+use self::here_document::HereDocument;
 use super::script::{self, Hole, Script, Word};
 use super::template::{Part, Placeholder, Template};
 use crate::engine::error::{Result, Span};
 
 const MAX_NESTING: usize = 100;
-const COMPARISONS: [&str; 6] = ["-eq", "-ne", "-lt", "-le", "-gt", "-ge"];
 
 #[derive(Clone, PartialEq)]
 enum Token {
@@ -18,17 +19,10 @@ enum Token {
     Hole(Placeholder),
 }
 
-struct HereDocument {
-    delimiter: String,
-    strips_tabs: bool,
-    is_quoted: bool,
-    /// The unquoted delimiter that replaces a quoted one, so that variables expand.
-    replacement: Option<String>,
-}
-
 struct Scanner {
     tokens: Vec<Token>,
     at: usize,
+    last_hole: Option<usize>,
     depth: usize,
     span: Span,
     body: String,
@@ -60,6 +54,7 @@ pub fn scan(template: Template) -> Result<Script> {
         }
     }
     let mut scanner = Scanner {
+        last_hole: tokens.iter().rposition(|it| matches!(it, Token::Hole(_))),
         tokens,
         at: 0,
         depth: 0,
@@ -364,23 +359,6 @@ impl Scanner {
         })
     }
 
-    /// Scans until `open_count` brackets are closed.
-    fn arithmetic(&mut self, open: char, close: char, mut open_count: usize) -> Result<()> {
-        self.arithmetic.push(' ');
-        while open_count > 0 {
-            match self.next() {
-                Some(Token::Char('$')) if self.peek() == Some('(') => self.dollar()?,
-                Some(Token::Char(c)) => {
-                    open_count = open_count + usize::from(c == open) - usize::from(c == close);
-                    self.arithmetic.push(c);
-                }
-                Some(Token::Hole(placeholder)) => self.hole(placeholder, "", "", true),
-                None => break,
-            }
-        }
-        Ok(())
-    }
-
     /// What follows `${`.
     fn parameter(&mut self) -> Result<()> {
         while self.peek().is_some_and(|c| is_name(c) || c == '@') {
@@ -403,128 +381,5 @@ impl Scanner {
                 Some(Token::Hole(placeholder)) => self.hole(placeholder, "\"", "\"", false),
             }
         }
-    }
-
-    /// What follows `<<`.
-    fn here_document_start(&mut self) {
-        let strips_tabs = self.take('-');
-        while self.take(' ') || self.take('\t') {}
-        let start = self.body.len();
-        let (mut delimiter, mut is_quoted, mut open_quote) = (String::new(), false, None);
-        while let Some(c) = self
-            .peek()
-            .filter(|&c| open_quote.is_some() || !ends_word(c))
-        {
-            self.next();
-            match c {
-                _ if open_quote == Some(c) => open_quote = None,
-                '\'' | '"' | '\\' if open_quote.is_none() => {
-                    is_quoted = true;
-                    open_quote = Some(c).filter(|&c| c != '\\');
-                }
-                _ => delimiter.push(c),
-            }
-        }
-        let has_holes = self.tokens[self.at..]
-            .iter()
-            .any(|token| matches!(token, Token::Hole(_)));
-        let replacement = (is_quoted && has_holes).then(|| format!("__mimport_end_{}", self.at));
-        if let Some(replacement) = &replacement {
-            self.body.replace_range(start.., replacement);
-        }
-        self.here_documents.push(HereDocument {
-            delimiter,
-            strips_tabs,
-            is_quoted,
-            replacement,
-        });
-    }
-
-    fn here_document_bodies(&mut self) -> Result<()> {
-        for document in std::mem::take(&mut self.here_documents) {
-            let newline = Token::Char('\n');
-            let delimiter: Vec<Token> = document.delimiter.chars().map(Token::Char).collect();
-            let mut end = self.at;
-            for line in self.tokens[self.at..].split(|token| *token == newline) {
-                let tabs = line
-                    .iter()
-                    .take_while(|token| document.strips_tabs && **token == Token::Char('\t'));
-                if line[tabs.count()..] == delimiter {
-                    break;
-                }
-                end = self.tokens.len().min(end + line.len() + 1);
-            }
-            if document.is_quoted {
-                self.literal_lines(end, document.replacement.is_some());
-            } else {
-                self.expanding_text(None, end)?;
-            }
-            self.word = None;
-            self.starts_command = true;
-            let start = self.body.len();
-            self.comment();
-            if let Some(replacement) = &document.replacement {
-                self.body.replace_range(start.., replacement);
-            }
-            self.take('\n');
-        }
-        Ok(())
-    }
-
-    fn literal_lines(&mut self, end: usize, escapes: bool) {
-        while self.at < end {
-            if escapes && self.peek().is_some_and(|c| "\\$`".contains(c)) {
-                self.body.push('\\');
-            }
-            if let Some(Token::Hole(placeholder)) = self.next() {
-                self.hole(placeholder, "", "", false);
-            }
-        }
-    }
-
-    /// Marks the values in `let`, `declare -i` and the comparisons of `[[ ]]`, and those that are
-    /// assigned to a variable which arithmetic then reads. Whether the script evaluates anything at all.
-    fn mark_arithmetic_words(&mut self) -> bool {
-        let start = |word: &Word| match word.template.parts.first() {
-            Some(Part::Text(text)) => text.clone(),
-            _ => String::new(),
-        };
-        let starts: Vec<String> = self.words.iter().map(start).collect();
-        let mut evaluated = vec![false; starts.len()];
-        let (mut in_test, mut command, mut all_arguments) = (false, "", false);
-        for (at, text) in starts.iter().map(String::as_str).enumerate() {
-            if self.words[at].starts_command {
-                (command, all_arguments) = (text, text == "let");
-            }
-            in_test = text == "[[" || (in_test && text != "]]");
-            all_arguments |= ["declare", "local", "typeset"].contains(&command)
-                && text.starts_with('-')
-                && text.contains('i');
-            evaluated[at] |= all_arguments;
-            if in_test && COMPARISONS.contains(&text) {
-                evaluated[at - 1..starts.len().min(at + 2)].fill(true);
-            }
-        }
-        let texts = starts
-            .iter()
-            .zip(&evaluated)
-            .filter(|(_, evaluated)| **evaluated);
-        let texts = texts.map(|(text, _)| text).chain([&self.arithmetic]);
-        let names: HashSet<&str> = texts.flat_map(|text| text.split(|c| !is_name(c))).collect();
-        for ((word, text), evaluated) in self.words.iter().zip(&starts).zip(&evaluated) {
-            let assigned = text
-                .split_once('=')
-                .map(|(name, _)| name.trim_end_matches('+'));
-            if *evaluated || assigned.is_some_and(|name| !name.is_empty() && names.contains(name)) {
-                word.holes
-                    .iter()
-                    .for_each(|&hole| self.holes[hole].is_arithmetic = true);
-            }
-        }
-        let takes_names = |text: &String| {
-            ["-v", "-n", "read", "unset"].contains(&text.as_str())
-                || text.trim_start_matches(is_name).starts_with('[') && text.len() > 2
-        };
-        !self.arithmetic.is_empty() || evaluated.contains(&true) || starts.iter().any(takes_names)
     }
 }
