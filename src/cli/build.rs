@@ -197,6 +197,7 @@ impl Round<'_> {
         if let Err(error) = build.save() {
             output::warn(format_args!("the next build will be slower: {error}"));
         }
+        summary::warn_of_doubts(plan);
         summary::print(plan, global, start.elapsed(), was_interrupted);
         run.note_nodes(plan);
         if let Err(error) = last_run::record(lock.project(), plan, run.started, was_interrupted) {

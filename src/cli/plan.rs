@@ -28,6 +28,7 @@ pub fn run(args: Args, global: &Global) -> Result<u8> {
     };
     let plan = Plan::forecast(&project, &args.goal.goal())?;
     summary::warn_of_unused_finds(&project, &plan);
+    summary::warn_of_doubts(&plan);
     let refusal = plan.check_waiting().err();
     refusal
         .iter()

@@ -200,3 +200,7 @@ pub fn warn_of_unused_finds(project: &Project, plan: &Plan) {
         }
     }
 }
+
+pub fn warn_of_doubts(plan: &Plan) {
+    plan.doubts().into_iter().map(Plain).for_each(output::warn);
+}

@@ -7,19 +7,30 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
+use bytesize::ByteSize;
+use flate2::read::MultiGzDecoder;
 use walkdir::WalkDir;
 use zip::ZipArchive;
+
+use super::kinds::srtm_tile;
 
 /// The most that one file of a zip may unpack to. The largest national tables have a few GiB.
 pub const MAX_FILE_BYTES: u64 = 64 << 30;
 /// The largest zip inside a zip.
 pub const MAX_INNER_ZIP_BYTES: u64 = 4 << 30;
+/// How many times its own size a packed file may unpack to. Timetables and maps reach about 30.
+const MAX_EXPANSION: u64 = 250;
+/// What any packed file may unpack to, such as a sheet with a million blank rows.
+const HARMLESS_BYTES: u64 = 64 << 20;
 
 /// A zip or a folder. Its files can be read from several threads at once.
 #[derive(Clone)]
 pub struct Archive {
     source: Source,
     files: Vec<Member>,
+    /// The size of the outermost zip, and of all files in this one. A folder has neither.
+    packed: u64,
+    unpacked: u64,
 }
 
 #[derive(Clone)]
@@ -53,7 +64,7 @@ impl Archive {
         if path.is_dir() {
             return Self::of_folder(path);
         }
-        Self::of_zip(File::open(path).context("cannot open it")?)
+        Self::of_zip(File::open(path).context("cannot open it")?, 0)
     }
 
     fn of_folder(path: &Path) -> Result<Self> {
@@ -74,7 +85,8 @@ impl Archive {
         Ok(Self::sorted(Source::Folder(path.to_owned()), files))
     }
 
-    fn of_zip(file: File) -> Result<Self> {
+    /// `outer` is the size of the zip that this one came out of, or else 0.
+    fn of_zip(file: File, outer: u64) -> Result<Self> {
         let file = SharedFile::new(file)?;
         let mut zip = ZipArchive::new(file.clone()).map_err(|error| file.why_no_zip(&error))?;
         let mut files = Vec::new();
@@ -90,12 +102,36 @@ impl Archive {
             let name = name.to_owned();
             files.push(Member { name, size, index });
         }
-        Ok(Self::sorted(Source::Zip(zip), files))
+        // A tile of open sea is all zeros.
+        let is_counted = |file: &&Member| srtm_tile(&file.name, file.size).is_err();
+        let sizes = files.iter().filter(is_counted).map(|file| file.size);
+        Ok(Self {
+            packed: if outer > 0 { outer } else { file.size },
+            unpacked: sizes.fold(0, u64::saturating_add),
+            ..Self::sorted(Source::Zip(zip), files)
+        })
     }
 
     fn sorted(source: Source, mut files: Vec<Member>) -> Self {
         files.sort_by(|a, b| a.name.cmp(&b.name));
-        Self { source, files }
+        Self {
+            source,
+            files,
+            packed: 0,
+            unpacked: 0,
+        }
+    }
+
+    /// Refuses a zip that unpacks to far more than real data does. None of its files can be opened.
+    pub fn check_expansion(&self) -> Result<()> {
+        ensure!(
+            self.unpacked <= most_unpacked(self.packed),
+            "the zip of {} unpacks to {}, {}",
+            ByteSize(self.packed),
+            ByteSize(self.unpacked),
+            too_much()
+        );
+        Ok(())
     }
 
     /// All files, sorted by name.
@@ -121,11 +157,16 @@ impl Archive {
             zip => zip.clone(),
         };
         let files = inside.collect();
-        Self { source, files }
+        Self {
+            source,
+            files,
+            ..*self
+        }
     }
 
     /// Opens a file, which [`Opened::reader`] then reads.
     pub fn open_file(&self, file: &Member) -> Result<Opened> {
+        self.check_expansion()?;
         Ok(Opened(match &self.source {
             Source::Folder(path) => {
                 let opened = File::open(path.join(&file.name));
@@ -151,7 +192,7 @@ impl Archive {
                 unpacked
             }
         };
-        Self::of_zip(unpacked).with_context(|| name.clone())
+        Self::of_zip(unpacked, self.packed).with_context(|| name.clone())
     }
 }
 
@@ -167,20 +208,36 @@ impl Opened {
                 let file = zip.by_index(*index);
                 let file = file.with_context(|| format!("cannot read {name}"))?;
                 // One byte more, so that the reader reaches the end and tests the checksum.
-                let limited = Declared(file.take(*size + 1));
+                let limited = Bounded(file.take(*size + 1), || {
+                    "it is longer than the zip says".into()
+                });
                 Ok(Box::new(BufReader::with_capacity(64 << 10, limited)))
             }
         }
     }
 }
 
-/// Fails where a zip's file is longer than it claims.
-struct Declared<R>(io::Take<R>);
+fn most_unpacked(packed: u64) -> u64 {
+    packed.saturating_mul(MAX_EXPANSION).max(HARMLESS_BYTES)
+}
 
-impl<R: Read> Read for Declared<R> {
+fn too_much() -> String {
+    format!("over {MAX_EXPANSION} times its size; if that is right, unpack it first")
+}
+
+/// The content of a gzip file of `size` bytes. It fails past what real data unpacks to.
+pub fn gunzip(bytes: impl Read, size: u64) -> impl Read {
+    let content = MultiGzDecoder::new(bytes).take(most_unpacked(size));
+    Bounded(content, || format!("it unpacks to {}", too_much()))
+}
+
+/// Fails with this message where the bytes reach their limit.
+struct Bounded<R>(io::Take<R>, fn() -> String);
+
+impl<R: Read> Read for Bounded<R> {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         match self.0.limit() {
-            0 => Err(io::Error::other("it is longer than the zip says")),
+            0 => Err(io::Error::other(self.1())),
             _ => self.0.read(buffer),
         }
     }

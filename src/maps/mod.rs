@@ -6,6 +6,7 @@
 
 pub mod components;
 pub mod contract;
+pub mod cost;
 pub mod elevation;
 pub mod geo;
 pub mod groups;

@@ -6,10 +6,8 @@ use std::path::Path;
 
 use anyhow::{Result, bail};
 use serde::{Deserialize, Serialize};
-use sha2::Digest;
 
-use super::client::BUFFER_BYTES;
-use super::location::hex;
+use crate::formats::checksum;
 use crate::formats::kinds::{self, Kind, Verdict};
 
 const START_BYTES: u64 = 4 << 10;
@@ -99,12 +97,7 @@ impl TryFrom<String> for Sha256 {
 
 impl Sha256 {
     pub(super) fn check(&self, path: &Path) -> Result<()> {
-        let (mut file, mut hasher) = (File::open(path)?, sha2::Sha256::new());
-        let mut buffer = vec![0; BUFFER_BYTES];
-        while let length @ 1.. = file.read(&mut buffer)? {
-            hasher.update(&buffer[..length]);
-        }
-        match hex(&hasher.finalize()) {
+        match checksum::measure::<sha2::Sha256>(File::open(path)?)?.1 {
             found if found == self.0 => Ok(()),
             found => bail!("its sha256 is {found}, not {}", self.0),
         }

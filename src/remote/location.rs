@@ -137,11 +137,7 @@ pub(super) fn place_of(url: &Url) -> String {
 }
 
 pub(super) fn digest(text: &str) -> String {
-    hex(&Sha256::digest(text)[..12])
-}
-
-pub(super) fn hex(bytes: &[u8]) -> String {
-    bytes.iter().map(|byte| format!("{byte:02x}")).collect()
+    crate::formats::checksum::hex(&Sha256::digest(text)[..12])
 }
 
 /// `text` with its secrets put in. `escape` sees each between the text before and after it.

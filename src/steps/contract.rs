@@ -32,6 +32,12 @@ impl Definition for Contract {
                 speeds.read(path)?;
             }
         }
+        if speeds.keeps_all_routes() {
+            events.note(
+                "every row of the speed files has a blank rate, so they change durations but not \
+                 the choice of routes; if that is not meant, remove the last separator",
+            )?;
+        }
         let report = contract::contract(streets, &speeds, &request.dir, &|it| events.progress(it))?;
         if report.changed_links == 0 && !speeds.is_empty() {
             events.note("no row of the speed files names two adjacent nodes of a street")?;

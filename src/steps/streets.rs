@@ -35,6 +35,9 @@ impl Definition for Streets {
         let folder = options.folder.as_deref();
         let profile = Profile::load(&options.profile, folder, &mut |path| events.read(path))?;
         let source = Source::open(request.paths("osm"))?;
+        for doubt in profile.check_spelling(&source)? {
+            events.note(doubt)?;
+        }
         let report = streets::build(&source, &profile, &request.dir, &|it| events.progress(it))?;
         if report.edges == 0 {
             events.note("the map has no street for this profile")?;

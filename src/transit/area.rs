@@ -1,6 +1,5 @@
 //! The area to which a feed is cut: a box, or polygons from a file.
 
-use std::fs;
 use std::path::{Path, PathBuf};
 use std::str::FromStr;
 
@@ -8,6 +7,9 @@ use anyhow::{Context, Result, bail, ensure};
 use serde_json::Value;
 
 use super::model::Position;
+use crate::formats::text;
+
+const MAX_BYTES: u64 = 256 << 20;
 
 /// An area as an option names it.
 #[derive(Debug)]
@@ -22,7 +24,9 @@ impl FromStr for Area {
     type Err = anyhow::Error;
 
     fn from_str(text: &str) -> Result<Self> {
-        let words = text.split([',', ' ']).filter(|word| !word.is_empty());
+        let words = text
+            .split([',', ';', ' ', '[', ']'])
+            .filter(|word| !word.is_empty());
         let Ok(numbers) = words.map(str::parse).collect::<Result<Vec<f64>, _>>() else {
             return Ok(Self::File(text.into()));
         };
@@ -32,7 +36,9 @@ impl FromStr for Area {
             {
                 Ok(Self::Box([west, south, east, north]))
             }
-            _ => bail!("an area is [west, south, east, north] in degrees, or a polygon file"),
+            _ => bail!(
+                "an area is [west, south, east, north] in degrees, longitude first, or a polygon file"
+            ),
         }
     }
 }
@@ -48,7 +54,18 @@ fn is_on_earth([lon, lat]: Point) -> bool {
 impl Area {
     /// Which of `positions` lie inside.
     pub fn test(&self, positions: impl Iterator<Item = Position>) -> Result<Vec<bool>> {
-        let points = positions.map(|position| position.degrees());
+        self.test_degrees(positions.map(|position| position.degrees()))
+    }
+
+    /// Whether it holds none of `positions`, but would with latitude and longitude exchanged.
+    pub fn is_swapped(&self, positions: impl Iterator<Item = Position> + Clone) -> Result<bool> {
+        let swap = |position: Position| position.degrees().map(|(lat, lon)| (lon, lat));
+        Ok(!self.test(positions.clone())?.contains(&true)
+            && self.test_degrees(positions.map(swap))?.contains(&true))
+    }
+
+    /// `points` are latitudes and longitudes.
+    fn test_degrees(&self, points: impl Iterator<Item = Option<(f64, f64)>>) -> Result<Vec<bool>> {
         match self {
             Self::Box([west, south, east, north]) => {
                 let contains = |(lat, lon): (f64, f64)| {
@@ -96,19 +113,21 @@ fn mark_inside(rings: &[Ring], by_lat: &[(Point, usize)], is_inside: &mut [bool]
 
 /// The rings of each polygon.
 fn read(path: &Path) -> Result<Vec<Vec<Ring>>> {
-    let bytes = fs::read(path)?;
-    let (text, ..) = encoding_rs::UTF_8.decode(&bytes);
+    let text = text::read(path, MAX_BYTES)?.text;
     let mut polygons = Vec::new();
     if text.trim_start().starts_with('{') {
         read_geojson(&serde_json::from_str(&text)?, &mut polygons)?;
     } else {
-        read_poly(&text, &mut polygons)?;
+        read_poly(
+            &text.replace("\r\n", "\n").replace('\r', "\n"),
+            &mut polygons,
+        )?;
     }
     let mut points = polygons.iter().flatten().flatten().peekable();
     ensure!(points.peek().is_some(), "it holds no polygon");
     ensure!(
         points.all(|point| is_on_earth(*point)),
-        "its coordinates are not longitudes and latitudes"
+        "its coordinates are not longitudes and latitudes, in that order"
     );
     Ok(polygons)
 }
@@ -145,17 +164,23 @@ fn read_poly(text: &str, polygons: &mut Vec<Vec<Ring>>) -> Result<()> {
     let mut lines = lines.filter(|(_, line)| !line.is_empty());
     let is_end = |line: &str| line.eq_ignore_ascii_case("END");
     let mut holes = Vec::new();
-    while let Some((_, name)) = lines.next().filter(|(_, line)| !is_end(line)) {
+    let point = |line: &str| {
+        let mut numbers = line.split_whitespace().map(|word| word.parse().ok());
+        Some([numbers.next()??, numbers.next()??])
+    };
+    while let Some((number, name)) = lines.next().filter(|(_, line)| !is_end(line)) {
+        ensure!(
+            point(name).is_none(),
+            "line {number}: expected the name of a ring; a .poly file begins with a title, \
+             and each ring with a line such as `1`"
+        );
         let mut ring = Ring::new();
         loop {
             let (number, line) = lines.next().context("a ring has no END")?;
             if is_end(line) {
                 break;
             }
-            let mut numbers = line.split_whitespace().map(|word| word.parse().ok());
-            let point = numbers.next().flatten().zip(numbers.next().flatten());
-            let point = point.with_context(|| format!("line {number}: expected LON LAT"))?;
-            ring.push(point.into());
+            ring.push(point(line).with_context(|| format!("line {number}: expected LON LAT"))?);
         }
         match name.starts_with('!') {
             true => holes.push(ring),

@@ -124,6 +124,14 @@ fn import_as(
     let covered = whole.service_in(Period::ALL);
     report.trips_without_days = count_trips_without_days(&whole);
     if let Some(filtered) = filter::apply(&whole, options)? {
+        if let Some(area) = &options.area
+            && filtered.so_far().trips.is_empty()
+            && area.is_swapped(whole.stops.iter().map(|stop| stop.position))?
+        {
+            let text = "its `area` holds no stop, but would with latitude and longitude swapped; \
+                write the longitude first, as in [west, south, east, north]";
+            events.dated_note(text.to_owned(), Some(jiff::civil::Date::MIN), None)?;
+        }
         builder = filtered;
     }
     builder.info.service = builder.so_far().service_in(window);

@@ -4,13 +4,16 @@ mod downloads;
 mod engine;
 #[path = "../support/fleet.rs"]
 mod fleet;
+mod fuzz;
 mod help;
 mod hrd;
 #[path = "../support/http.rs"]
 mod http;
 mod layers;
+mod limits;
 mod manual;
 mod paths;
+mod pbf;
 mod report;
 mod streets;
 #[path = "../support/mod.rs"]
@@ -18,6 +21,7 @@ mod support;
 #[path = "../support/timetable.rs"]
 mod timetable;
 mod timetables;
+mod town;
 mod traffic;
 mod unattended;
 mod walking;

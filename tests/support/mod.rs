@@ -48,6 +48,20 @@ pub fn is_alive(process: &str) -> bool {
         .is_ok_and(|stat| !stat.contains(") Z "))
 }
 
+/// A program whose processes each get 2 GiB of memory, and so many minutes on two threads.
+/// The time on the clock is far longer, so that a busy machine fails no test.
+pub fn capped(program: impl AsRef<std::ffi::OsStr>, minutes: u32) -> Command {
+    let (kib, seconds) = (2 << 20, 60 * minutes);
+    let script = format!(
+        "ulimit -c 0 -d {kib} -t {seconds}; exec timeout -s KILL {} \"$@\"",
+        10 * seconds
+    );
+    let mut command = Command::new("bash");
+    command.args(["-c", &script, "capped"]).arg(program);
+    command.env("RAYON_NUM_THREADS", "2").stdin(Stdio::null());
+    command
+}
+
 pub struct Space {
     folder: TempDir,
 }
@@ -183,6 +197,13 @@ impl Space {
         Run::of(&mut self.command(args))
     }
 
+    /// Runs under [`capped`], and asserts that it ends by itself and without a panic.
+    #[track_caller]
+    pub fn run_capped(&self, args: &[&str]) -> Run {
+        let mut command = capped(BINARY, 1);
+        Run::of(command.args(args).current_dir(self.root())).ends_in_order()
+    }
+
     /// Builds, which must succeed, and gives the sorted names of the nodes that ran.
     #[track_caller]
     pub fn build(&self, args: &[&str]) -> Vec<String> {
@@ -223,6 +244,15 @@ impl Run {
     #[track_caller]
     pub fn success(self) -> Self {
         self.exits(0)
+    }
+
+    /// Asserts that neither it nor a node crashed.
+    #[track_caller]
+    pub fn ends_in_order(self) -> Self {
+        let signs = ["panicked", "memory allocation", "overflowed its stack"];
+        let has_crashed = signs.iter().any(|sign| self.stderr.contains(sign));
+        assert!(matches!(self.code, Some(0..=2)) && !has_crashed, "{self:?}");
+        self
     }
 
     /// Asserts that standard error holds `text`.

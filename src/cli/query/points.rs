@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use serde_json::{Value, json};
 
+use crate::cli::output;
 use crate::formats::table::{Row, Table};
 use crate::maps::geo::Point;
 
@@ -141,6 +142,7 @@ pub fn answer_pairs<const N: usize>(
             None => &table.written_headers()[*column],
         });
     let mut header = Some(csv::StringRecord::from_iter(header.chain(added)));
+    let mut has_warned = false;
 
     loop {
         let (mut cells, mut pairs) = (csv::StringRecord::new(), Vec::new());
@@ -148,6 +150,13 @@ pub fn answer_pairs<const N: usize>(
             && let Some(row) = table.next_row()?
         {
             check_width(path, row, width)?;
+            if row.is_garbled() && !std::mem::replace(&mut has_warned, true) {
+                let (path, line) = (path.display(), row.line());
+                output::warn(format_args!(
+                    "{path}, line {line} is not UTF-8, so its text is printed wrongly; \
+                     save the file as \"CSV UTF-8\""
+                ));
+            }
             pairs.push([
                 point(path, row, from_lat, from_lon)?,
                 point(path, row, to_lat, to_lon)?,

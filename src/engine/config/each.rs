@@ -5,11 +5,11 @@ use std::sync::Arc;
 use serde_json::Value;
 
 use super::document::{Content, Entry};
-use super::items::Items;
+use super::items::{self, Items};
 use super::reference::{Glob, Pattern, Reference, Symbols, Target};
 use super::setting::Expression;
-use super::template::{Filling, Part, Placeholder, Template, Values, Vars};
-use crate::engine::error::{Error, Result};
+use super::template::{Part, Placeholder, Template, Values, Vars};
+use crate::engine::error::Result;
 
 #[derive(Debug)]
 pub enum Each {
@@ -38,21 +38,13 @@ impl Each {
         let expression = Expression::parse(entry, vars)?;
         let is_list = match &expression {
             Expression::Text(template) => {
-                matches!(
-                    template.whole(),
-                    Some(Placeholder::Known(_, Value::Array(_)))
-                )
+                template.whole().is_some() && template.list_lengths(Values::NONE).count() == 1
             }
             _ => matches!(entry.content, Content::List(_)),
         };
         if is_list {
-            for template in expression.templates() {
-                template.allow_only_vars("a list of items")?;
-            }
-            let list = expression.evaluate(Values::NONE).unwrap_or_default();
-            return Ok(Self::Listed(Arc::new(
-                listed(list).map_err(|error| error.at(&entry.span))?,
-            )));
+            let items = listed(&expression).map_err(|error| error.at(&entry.span))?;
+            return Ok(Self::Listed(Arc::new(items)));
         }
         entry
             .text()
@@ -97,35 +89,19 @@ impl Each {
     }
 }
 
-/// The items of a list of names, or of tables with a `name`.
-pub fn listed(list: Value) -> Result<Items> {
-    let Value::Array(list) = list else {
-        return Err(Error::config(
-            "expected a list of names, or of objects with a `name`",
-        ));
-    };
-    let origin = |_: &Items, index: usize| format!("entry {}", index + 1);
+fn listed(list: &Expression) -> Result<Items> {
+    let templates = list.templates();
+    for template in &templates {
+        template.allow_only_vars("a list of items")?;
+    }
+    let lengths = templates
+        .iter()
+        .flat_map(|it| it.list_lengths(Values::NONE));
+    items::check_count(lengths.sum())?;
     let mut items = Items::default();
-    for entry in list {
-        let name = match &entry {
-            Value::Object(fields) => fields
-                .iter()
-                .find(|(key, _)| key.trim().eq_ignore_ascii_case("name"))
-                .map(|(_, name)| name),
-            other => Some(other),
-        };
-        let name = name.filter(|name| !name.is_array() && !name.is_object());
-        items.push(
-            &name
-                .map(|name| Filling::Value(name).text())
-                .unwrap_or_default(),
-            origin,
-        )?;
-        if let Value::Object(fields) = entry {
-            for (field, value) in fields {
-                let column = items.column(&field);
-                items.set(column, value.into());
-            }
+    if let Some(Value::Array(entries)) = list.evaluate(Values::NONE) {
+        for entry in entries {
+            items.push_entry(entry)?;
         }
     }
     Ok(items)

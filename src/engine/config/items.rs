@@ -8,7 +8,8 @@ use super::template::Filling;
 use crate::engine::error::{Error, Result};
 use crate::engine::store::layout;
 
-pub const MAX_ITEMS: usize = 5_000_000;
+const MAX_ITEMS: usize = 5_000_000;
+const MAX_FIELDS: usize = 4096;
 
 /// The field that holds the file or files behind an item.
 pub const PATH: &str = "path";
@@ -20,6 +21,8 @@ pub struct Items {
     columns: Vec<(String, Vec<Cell>)>,
     /// The items in the order of their names, for prefix searches.
     sorted: std::sync::OnceLock<Vec<u32>>,
+    /// Where their list could have been meant otherwise than it was read.
+    pub doubts: Vec<String>,
 }
 
 #[derive(Clone, Debug)]
@@ -43,10 +46,20 @@ impl From<Value> for Cell {
     }
 }
 
+pub fn check_count(count: usize) -> Result<()> {
+    match count > MAX_ITEMS {
+        true => Err(Error::config(format!(
+            "there are more than {MAX_ITEMS} items"
+        ))),
+        false => Ok(()),
+    }
+}
+
 impl Items {
     /// Adds an item. `origin` says where the item at an index came from, for errors.
     pub fn push(&mut self, name: &str, origin: impl Fn(&Self, usize) -> String) -> Result<()> {
         let index = self.len();
+        check_count(index + 1)?;
         let problem = if name.is_empty() {
             format!("{} has no name", origin(self, index))
         } else if !layout::is_short_enough(name) {
@@ -55,8 +68,6 @@ impl Items {
                 origin(self, index),
                 layout::MAX_NAME_BYTES
             )
-        } else if index >= MAX_ITEMS {
-            format!("there are more than {MAX_ITEMS} items")
         } else if let (first, false) = self.names.insert_full(name.into()) {
             format!(
                 "two items are named `{name}`: {} and {}",
@@ -69,16 +80,42 @@ impl Items {
         Err(Error::config(problem))
     }
 
+    /// Adds a name, or a table with a `name` and further fields.
+    pub fn push_entry(&mut self, entry: Value) -> Result<()> {
+        let name = match &entry {
+            Value::Object(fields) => fields
+                .iter()
+                .find(|(key, _)| key.trim().eq_ignore_ascii_case("name"))
+                .map(|(_, name)| name),
+            other => Some(other),
+        };
+        let name = name.filter(|name| !name.is_array() && !name.is_object());
+        let name = name.map(|name| Filling::Value(name).text());
+        self.push(&name.unwrap_or_default(), |_, index| {
+            format!("entry {}", index + 1)
+        })?;
+        if let Value::Object(fields) = entry {
+            for (field, value) in fields {
+                let column = self.column(&field)?;
+                self.set(column, value.into());
+            }
+        }
+        Ok(())
+    }
+
     /// The number of the field with this name, which is added if it is new.
-    pub fn column(&mut self, field: &str) -> usize {
+    pub fn column(&mut self, field: &str) -> Result<usize> {
         let field = field.trim().to_lowercase();
-        self.columns
-            .iter()
-            .position(|(name, _)| *name == field)
-            .unwrap_or_else(|| {
-                self.columns.push((field, Vec::new()));
-                self.columns.len() - 1
-            })
+        if let Some(known) = self.fields().position(|name| name == field) {
+            return Ok(known);
+        }
+        if self.columns.len() == MAX_FIELDS {
+            return Err(Error::config(format!(
+                "there are more than {MAX_FIELDS} fields"
+            )));
+        }
+        self.columns.push((field, Vec::new()));
+        Ok(self.columns.len() - 1)
     }
 
     /// Sets a field of the last item.
@@ -114,7 +151,7 @@ impl Items {
             }
         }
         let mut items = Self::default();
-        let columns = [PATH, "dir"].map(|field| items.column(field));
+        let columns = [items.column(PATH)?, items.column("dir")?];
         for (name, paths) in &groups {
             items.push(name, |_, index| groups[index].1[0].clone())?;
             let path = if grouped {
@@ -140,6 +177,7 @@ impl Items {
             names: kept.map(|(name, _)| name.clone()).collect(),
             columns: self.columns.iter().map(column).collect(),
             sorted: Default::default(),
+            doubts: self.doubts.clone(),
         }
     }
 
@@ -178,6 +216,12 @@ impl Items {
 
     pub fn names(&self) -> impl Iterator<Item = &str> {
         self.names.iter().map(CompactString::as_str)
+    }
+
+    /// Whether any field of any item is a list.
+    pub fn has_lists(&self) -> bool {
+        let mut cells = self.columns.iter().flat_map(|(_, cells)| cells);
+        cells.any(|cell| matches!(cell, Cell::Value(value) if value.is_array()))
     }
 
     pub fn fields(&self) -> impl Iterator<Item = &str> {

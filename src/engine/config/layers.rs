@@ -1,6 +1,7 @@
 //! Reads import.toml and what it includes, and merges them into one table.
 
 use std::collections::HashSet;
+use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 
 use super::document::{self, Content, Entry, Table};
@@ -10,6 +11,7 @@ use super::{Setup, keys, packs};
 use crate::engine::error::{Error, Result};
 use crate::engine::store::disk::Disk;
 use crate::engine::store::listing::Listings;
+use crate::formats::text;
 
 const MAX_INCLUDE_DEPTH: usize = 64;
 const MAX_FILE_BYTES: u64 = 64 << 20;
@@ -109,25 +111,18 @@ impl Loader<'_> {
 }
 
 pub fn read(file: &Path, name: String) -> Result<Table> {
-    if file
-        .metadata()
-        .is_ok_and(|meta| meta.len() > MAX_FILE_BYTES)
-    {
-        return Err(Error::config(format!("{name} is larger than 64 MiB"))
-            .hint("put long lists into a CSV file for `each`"));
-    }
-    let bytes = std::fs::read(file)
-        .map_err(|cause| Error::config(format!("cannot read {name}: {cause}")))?;
-    let (text, _, is_garbled) = encoding_rs::UTF_8.decode(&bytes);
-    if is_garbled {
-        let line = text
-            .lines()
-            .position(|line| line.contains(char::REPLACEMENT_CHARACTER));
-        let line = line.unwrap_or(0) + 1;
+    let read = text::read(file, MAX_FILE_BYTES).map_err(|cause| {
+        let error = Error::config(format!("cannot read {name}: {cause}"));
+        match cause.kind() {
+            ErrorKind::FileTooLarge => error.hint("put long lists into a CSV file for `each`"),
+            _ => error,
+        }
+    })?;
+    if let Some(line) = read.garbled_line {
         return Err(Error::config(format!("{name}:{line}: this is not UTF-8"))
             .hint("save the file as UTF-8"));
     }
-    document::parse(name, text.into_owned())
+    document::parse(name, read.text)
 }
 
 fn section<'t>(table: &'t mut Table, name: &str) -> Option<&'t mut Table> {

@@ -8,6 +8,7 @@ pub mod guards;
 pub mod items;
 pub mod keys;
 mod layers;
+pub mod lists;
 mod order;
 pub mod packs;
 pub mod reference;

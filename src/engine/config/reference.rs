@@ -131,6 +131,7 @@ fn split(text: &str, separator: char) -> (&str, Option<&str>) {
 
 impl Pattern {
     pub fn new(template: Template) -> Result<Self> {
+        template.check_combinations(Values::NONE)?;
         let has_wildcard =
             |part: &Part| matches!(part, Part::Text(text) if text.contains(WILDCARDS));
         let pattern = Self {
@@ -159,13 +160,8 @@ impl Pattern {
         {
             return SmallVec::from_buf([name.into()]);
         }
-        let is_list = |hole| {
-            matches!(
-                values.get(hole),
-                Filling::Value(serde_json::Value::Array(_))
-            )
-        };
-        let mut names: SmallVec<[Cow<str>; 1]> = match self.template.placeholders().any(is_list) {
+        let has_lists = self.template.list_lengths(values).next().is_some();
+        let mut names: SmallVec<[Cow<str>; 1]> = match has_lists {
             true => self
                 .template
                 .words(values)

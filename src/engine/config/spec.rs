@@ -166,7 +166,21 @@ impl Spec {
         Ok(())
     }
 
+    /// Tests each text that is repeated for the entries of its lists.
+    pub fn check_combinations(&self, values: Values) -> Result<()> {
+        let words = [&self.action, &self.check.run].map(|action| match action {
+            Action::Program(words) => words.as_slice(),
+            _ => &[],
+        });
+        let dependencies = self.dependencies.iter();
+        let references = dependencies.flat_map(|dependency| dependency.reference.templates());
+        let templates = words.into_iter().flatten().chain(references);
+        let mut templates = templates.chain(&self.out).chain(&self.tools);
+        templates.try_for_each(|template| template.check_combinations(values))
+    }
+
     fn check(&self) -> Result<()> {
+        self.check_combinations(Values::NONE)?;
         for template in self.out.iter().chain(&self.tools) {
             template.refuse("this key", Placeholder::is_known_only_when_running)?;
         }
@@ -363,7 +377,8 @@ pub fn inside(text: &str) -> Result<String> {
 /// Turns a variable that holds a table into a table of its entries' placeholders.
 fn spread_table(entry: &mut Entry, vars: &Vars) -> Result<()> {
     if let Expression::Text(template) = Expression::parse(entry, vars)?
-        && let Some(Placeholder::Known(name, Value::Object(table))) = template.whole()
+        && let Some(Placeholder::Known(name, value)) = template.whole()
+        && let Value::Object(table) = &**value
     {
         let spread = |key: &String| {
             (

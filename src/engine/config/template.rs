@@ -2,8 +2,9 @@
 
 use std::borrow::Cow;
 use std::cell::RefCell;
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
+use std::sync::Arc;
 
 use serde_json::{Map, Value};
 
@@ -11,10 +12,13 @@ use super::document::{self, Table};
 use super::items::Item;
 use crate::engine::error::{Result, Span};
 
+/// The most texts that several lists in one text may multiply to.
+const MAX_COMBINATIONS: usize = 1_000_000;
+
 #[derive(Clone, Debug, PartialEq)]
 pub enum Placeholder {
     /// `{vars.NAME}` or `{today}`, under that name.
-    Known(String, Value),
+    Known(String, Arc<Value>),
     Item,
     Field(String),
     In(Option<String>),
@@ -44,7 +48,8 @@ pub struct Template {
 /// The project's `[vars]`.
 pub struct Vars {
     values: Map<String, Value>,
-    used: RefCell<BTreeSet<String>>,
+    /// By path. All uses share one value, which may be a long list.
+    used: RefCell<BTreeMap<String, Arc<Value>>>,
 }
 
 /// What placeholders stand for in one node.
@@ -72,21 +77,27 @@ impl Vars {
     }
 
     pub fn is_used(&self, name: &str) -> bool {
-        self.used.borrow().contains(name)
+        self.used().iter().any(|used| used == name)
     }
 
     pub fn used(&self) -> Vec<String> {
-        self.used.borrow().iter().cloned().collect()
+        let used = self.used.borrow();
+        let names = used.keys().filter_map(|path| path.split('.').next());
+        BTreeSet::from_iter(names)
+            .into_iter()
+            .map(Into::into)
+            .collect()
     }
 
-    fn get(&self, path: &str, span: &Span) -> Result<&Value> {
+    fn get(&self, path: &str, span: &Span) -> Result<Arc<Value>> {
         let mut keys = path.split('.');
-        let name = keys.next().unwrap_or_default();
-        self.used.borrow_mut().insert(name.to_owned());
-        let value = self
-            .values
-            .get(name)
-            .and_then(|value| keys.try_fold(value, Value::get));
+        let value = self.values.get(keys.next().unwrap_or_default());
+        let value = value.and_then(|value| keys.try_fold(value, Value::get));
+        let value = value.map(|value| {
+            let mut used = self.used.borrow_mut();
+            let shared = used.entry(path.to_owned());
+            Arc::clone(shared.or_insert_with(|| Arc::new(value.clone())))
+        });
         value.ok_or_else(|| {
             span.error(format!("there is no variable `{path}`"))
                 .hint(format!(
@@ -101,13 +112,13 @@ impl Placeholder {
     /// The placeholder with this text between its braces, if there is one.
     fn parse(name: &str, span: &Span, vars: &Vars) -> Result<Option<Self>> {
         Ok(Some(match name.split_once('.') {
-            Some(("vars", path)) => Self::Known(name.into(), vars.get(path, span)?.clone()),
+            Some(("vars", path)) => Self::Known(name.into(), vars.get(path, span)?),
             Some(("item", field)) => Self::Field(field.trim().to_lowercase()),
             Some(("in", slot)) => Self::In(Some(slot.into())),
             Some(("secret", _)) => Self::Secret(format!("{{{name}}}")),
             Some(_) => return Ok(None),
             None => match name {
-                "today" => Self::Known(name.into(), today().to_string().into()),
+                "today" => Self::Known(name.into(), Arc::new(today().to_string().into())),
                 "item" => Self::Item,
                 "in" => Self::In(None),
                 "out" => Self::Out,
@@ -215,8 +226,10 @@ impl Template {
 
     /// Adds text in which nothing is a wildcard.
     pub fn push_value(&mut self, text: &str) {
-        self.parts
-            .push(Part::Hole(Placeholder::Known(String::new(), text.into())));
+        self.parts.push(Part::Hole(Placeholder::Known(
+            String::new(),
+            Arc::new(text.into()),
+        )));
     }
 
     /// The text with its values put in, where `{item}` stays if there is no item.
@@ -285,6 +298,26 @@ impl Template {
             [part] => text_of(part),
             parts => parts.iter().map(text_of).collect::<String>().into(),
         }
+    }
+
+    /// The lengths of the lists among its values.
+    pub fn list_lengths<'a>(&'a self, values: Values<'a>) -> impl Iterator<Item = usize> {
+        self.placeholders()
+            .filter_map(move |hole| match values.get(hole) {
+                Filling::Value(Value::Array(list)) => Some(list.len()),
+                _ => None,
+            })
+    }
+
+    /// Refuses a text that [`Self::repeated`] would make too many of.
+    pub fn check_combinations(&self, values: Values) -> Result<()> {
+        let lengths = || self.list_lengths(values).filter(|&length| length > 1);
+        if lengths().count() < 2 || lengths().fold(1, usize::saturating_mul) <= MAX_COMBINATIONS {
+            return Ok(());
+        }
+        let message = format!("the lists in this have more than {MAX_COMBINATIONS} combinations");
+        let hint = "it is repeated for every combination of their entries; use one list at a time";
+        Err(self.span.error(message).hint(hint))
     }
 
     /// The text once for each entry of the lists in it. `escape` gets every value.

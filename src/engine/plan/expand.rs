@@ -1,5 +1,6 @@
 //! Expands a rule into its nodes, once its items can be known.
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use rayon::prelude::*;
@@ -9,14 +10,14 @@ use super::describe::Shared;
 use super::inputs::find_paths;
 use super::link::{Link, Readiness};
 use super::node::{Expansion, Group, Node, Outcome};
-use crate::engine::config::each::{self, Each};
-use crate::engine::config::items::{Cell, Items};
+use crate::engine::config::each::Each;
+use crate::engine::config::items::Items;
+use crate::engine::config::lists;
 use crate::engine::config::reference::{Reference, Symbol, Target};
 use crate::engine::config::rule::Rule;
 use crate::engine::config::setting::Setting;
 use crate::engine::config::template::{Placeholder, Values};
 use crate::engine::error::{Error, Result};
-use crate::formats::table::Table;
 
 /// Whether a rule's items can be listed.
 enum Turn {
@@ -36,6 +37,16 @@ impl Plan<'_> {
 
     pub(crate) fn has_unexpanded_rules(&self) -> bool {
         self.unexpanded().next().is_some()
+    }
+
+    /// Where the lists of items that were read so far could have been meant otherwise.
+    pub fn doubts(&self) -> BTreeSet<&str> {
+        let rules = 0..self.rules.len();
+        let lists = rules.filter_map(|rule| self.group(rule)?.items.as_ref());
+        lists
+            .flat_map(|it| &it.doubts)
+            .map(String::as_str)
+            .collect()
     }
 
     /// Ends the rules whose items a stopped build never came to know.
@@ -173,7 +184,11 @@ impl Plan<'_> {
             Each::Inherited(reference) => self.inherited(reference)?,
             Each::Rows(reference) => match self.listed_files(reference, links)?.as_slice() {
                 [] => Arc::default(),
-                [(path, _)] => Arc::new(self.rows(rule, path)?),
+                [(path, _)] => {
+                    let fields: Vec<&str> = rule.fields().map(|(field, _)| field).collect();
+                    let file = self.project.disk.absolute(path);
+                    Arc::new(lists::read(&file, path, &fields)?)
+                }
                 many => {
                     return Err(Error::config(format!(
                         "`each` takes one table, and this names {}",
@@ -192,6 +207,12 @@ impl Plan<'_> {
             }
         };
         check_fields(rule, &items)?;
+        if rule.fields().next().is_some() && items.has_lists() {
+            for (index, name) in items.names().enumerate() {
+                let spec = &rule.specs[rule.spec_number(name)];
+                spec.check_combinations(Values::of(Some(items.get(index))))?;
+            }
+        }
         if !self.project.has_growing_items(rule)
             && let Some((name, span)) = rule
                 .overrides
@@ -264,71 +285,6 @@ impl Plan<'_> {
             }
             Target::Named { .. } => self.files_inside(reference, links, Values::NONE),
         }
-    }
-
-    fn rows(&self, rule: &Rule, path: &str) -> Result<Items> {
-        let file = self.project.disk.absolute(path);
-        let unreadable =
-            |cause: &dyn std::fmt::Display| Error::config(format!("cannot read {path}: {cause:#}"));
-        if path.to_lowercase().ends_with(".json") {
-            let bytes = std::fs::read(&file).map_err(|cause| unreadable(&cause))?;
-            let (text, _, is_garbled) = encoding_rs::UTF_8.decode(&bytes);
-            if is_garbled {
-                return Err(Error::config(format!("{path} is not UTF-8")).hint("save it as UTF-8"));
-            }
-            let list = serde_json::from_str(&text).map_err(|cause| unreadable(&cause))?;
-            return each::listed(list).map_err(|error| error.about(path));
-        }
-        let mut expected = vec!["name"];
-        expected.extend(rule.fields().map(|(field, _)| field));
-        let mut table = Table::open(&file, &expected).map_err(|cause| unreadable(&cause))?;
-        let mut items = Items::default();
-        let headers = table.headers().to_vec();
-        if headers.iter().all(String::is_empty) {
-            return Err(Error::config(format!("{path} is empty"))
-                .hint("a list of no items still needs its header, such as `name`"));
-        }
-        if let Some(twice) = headers
-            .iter()
-            .enumerate()
-            .find(|(at, name)| !name.is_empty() && headers[..*at].contains(name))
-        {
-            return Err(
-                Error::config(format!("{path} has two columns named `{}`", twice.1))
-                    .hint("rename one of them"),
-            );
-        }
-        let name_column = table
-            .column("name")
-            .or(headers.iter().position(|name| !name.is_empty()))
-            .unwrap_or(0);
-        let fields = headers
-            .iter()
-            .enumerate()
-            .filter(|(_, field)| !field.is_empty() && *field != "name");
-        let columns: Vec<(usize, usize)> = fields
-            .map(|(cell, field)| (cell, items.column(field)))
-            .collect();
-        let mut lines = Vec::new();
-        while let Some(row) = table.next_row().map_err(|cause| unreadable(&cause))? {
-            let place = || format!("{path} line {}", row.line());
-            if row.is_garbled() {
-                return Err(Error::config(format!("{} is not UTF-8", place()))
-                    .hint("save it as \"CSV UTF-8\""));
-            }
-            if (headers.len()..row.len()).any(|cell| !row.get(cell).is_empty()) {
-                let error = Error::config(format!("{} has more cells than the header", place()));
-                return Err(error.hint("put a value that holds the separator in double quotes"));
-            }
-            lines.push(row.line());
-            items.push(row.get(name_column), |_, index| {
-                format!("{path} line {}", lines[index])
-            })?;
-            for &(cell, column) in &columns {
-                items.set(column, Cell::Text(row.get(cell).into()));
-            }
-        }
-        Ok(items)
     }
 }
 

@@ -147,7 +147,11 @@ impl Plan<'_> {
         look: Look,
     ) -> Vec<Tool> {
         let mut tools = Vec::new();
-        for word in words.iter().flat_map(|template| template.words(values)) {
+        // A script joins the lists in one word, so it is not refused for their combinations.
+        let words = words
+            .iter()
+            .filter(|word| word.check_combinations(values).is_ok());
+        for word in words.flat_map(|template| template.words(values)) {
             let value = word.split_once('=').map(|(_, value)| value);
             let names = [word.as_str()].into_iter().chain(value);
             for name in names.filter(|name| !name.starts_with('-')) {

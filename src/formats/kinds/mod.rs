@@ -17,7 +17,7 @@ use super::archive::{self, Archive};
 /// The inputs that discovery fills.
 pub const INPUTS: &[&str] = &["osm", "timetables", "dem", "osrm_profiles", "probes"];
 /// Raised whenever a file may get another verdict, since verdicts are cached.
-pub const VERSION: u32 = 2;
+pub const VERSION: u32 = 3;
 
 /// How much of a file's beginning is looked at.
 const START_BYTES: u64 = 4 << 10;
@@ -152,6 +152,12 @@ fn identify_zip(path: &Path) -> Verdict {
         Ok(found) => found,
         Err(error) => return Verdict::Damaged(format!("{error:#}")),
     };
+    if let Some(error) = found
+        .iter()
+        .find_map(|it| it.archive.check_expansion().err())
+    {
+        return Verdict::Damaged(error.to_string());
+    }
     // Of several timetables one can be chosen, so the loader is the one to refuse them.
     let is_whole = |verdict: &&Verdict| matches!(verdict, Verdict::Is(_));
     let mut verdicts = found.iter().map(|found| &found.verdict);

@@ -52,7 +52,7 @@ impl<'a> Row<'a> {
         }
     }
 
-    pub fn cells(self) -> impl ExactSizeIterator<Item = &'a str> {
+    pub fn cells(self) -> impl ExactSizeIterator<Item = &'a str> + Clone {
         (0..self.len()).map(move |column| self.get(column))
     }
 

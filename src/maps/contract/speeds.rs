@@ -50,6 +50,7 @@ impl Speeds {
                 && !(0..3).any(is_number)
                 && !row.get(0).starts_with(char::is_numeric)
             {
+                check_order(row).with_context(|| format!("{name}, line {}", row.line() - 1))?;
                 titles += 1;
                 continue;
             }
@@ -74,6 +75,11 @@ impl Speeds {
 
     pub fn is_empty(&self) -> bool {
         self.0.is_empty()
+    }
+
+    /// Whether all rows have a blank rate, as a separator at the end of each line gives them.
+    pub fn keeps_all_routes(&self) -> bool {
+        !self.is_empty() && self.0.values().all(|(_, rate)| matches!(rate, Rate::Kept))
     }
 
     /// The segments of every link that changes, sorted by link.
@@ -119,6 +125,26 @@ impl Speeds {
         });
         segments.collect()
     }
+}
+
+/// Columns count by their place, so a header must not name them in another order.
+fn check_order(header: Row) -> Result<()> {
+    let place = |word: &str| {
+        let is_named = |cell: &str| {
+            let mut words = cell.split(|it: char| !it.is_alphabetic());
+            words.any(|it| it.eq_ignore_ascii_case(word))
+        };
+        header.cells().position(is_named)
+    };
+    let [from, to, speed] = ["from", "to", "speed"].map(place);
+    ensure!(
+        from.is_none()
+            || to.is_none()
+            || from == to
+            || ([from, to] == [Some(0), Some(1)] && speed.is_none_or(|it| it == 2)),
+        "put the columns in the order from_node,to_node,speed"
+    );
+    Ok(())
 }
 
 fn parse(row: Row) -> Result<([i64; 2], (f32, Rate))> {

@@ -20,9 +20,9 @@ use std::ops::Range;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail, ensure};
-use flate2::read::MultiGzDecoder;
 use rayon::prelude::*;
 
+use crate::formats::archive;
 pub use block::{Block, Member, Node, ObjectType, Relation, TagMemo, Tags, Way};
 pub use extract::{Extract, PickedNode, Selection};
 pub use metadata::Metadata;
@@ -162,8 +162,8 @@ impl Content {
             // A PBF file starts with a length below 2¹⁶, in four bytes.
             [0] | [0, 0, ..] => Pbf::open(storage, has_metadata).map(Self::Pbf),
             [0x1f, 0x8b, ..] => {
-                xml::read(|| Ok(MultiGzDecoder::new(storage.reader()?)), has_metadata)
-                    .map(Self::Xml)
+                let open = || Ok(archive::gunzip(storage.reader()?, storage.size()?));
+                xml::read(open, has_metadata).map(Self::Xml)
             }
             [b'B', b'Z', b'h', ..] => bail!("unpack the file first, with `bunzip2`"),
             [b'<' | b' ' | b'\t' | b'\r' | b'\n' | 0xef | 0xfe | 0xff, ..] => {

@@ -39,7 +39,7 @@ pub fn read<R: Read>(open: impl Fn() -> Result<R>, has_metadata: bool) -> Result
             }
             Ok(Event::Eof) | Err(Error::Syntax(_)) => Err(anyhow!(CUT_OFF)),
             Ok(event) => parser.handle(&event),
-            Err(error) => Err(anyhow!("{error}")),
+            Err(error) => Err(error.into()),
         };
         if let Err(error) = handled {
             break error;

@@ -1,7 +1,6 @@
 //! Finds a profile and those that it extends, and merges them.
 
-use std::fs::File;
-use std::io::{self, ErrorKind};
+use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail, ensure};
@@ -9,9 +8,9 @@ use serde::de::DeserializeOwned;
 use toml::{Table, Value};
 
 use super::Profile;
-use crate::formats::table::decode;
+use crate::formats::text;
 
-const BUNDLED: [(&str, &str); 5] = [
+pub(super) const BUNDLED: [(&str, &str); 5] = [
     ("car", include_str!("../../../rules/profiles/car.toml")),
     ("bus", include_str!("../../../rules/profiles/bus.toml")),
     ("bike", include_str!("../../../rules/profiles/bike.toml")),
@@ -22,6 +21,7 @@ const BUNDLED: [(&str, &str); 5] = [
     ),
 ];
 const MAX_CHAIN: usize = 32;
+const MAX_BYTES: u64 = 1 << 20;
 
 impl Profile {
     /// Loads the profile `name`: the file `NAME.toml` in `folder`, or else the bundled one.
@@ -31,7 +31,13 @@ impl Profile {
         folder: Option<&Path>,
         on_read: &mut dyn FnMut(&Path) -> Result<()>,
     ) -> Result<Self> {
-        let profile = load_extending(name, folder, &BUNDLED, |own: Self| own.extends, on_read)?;
+        let mut typos = Vec::new();
+        let extends = |own: Self, file: Option<&Path>| {
+            typos.extend(file.into_iter().flat_map(|file| own.find_typos(file)));
+            own.extends
+        };
+        let mut profile = load_extending(name, folder, &BUNDLED, extends, on_read)?;
+        profile.typos = typos;
         ensure!(
             !profile.way_keys.is_empty(),
             "the profile `{name}` uses no ways: give it `extends = \"car\"`, or `way_keys`"
@@ -41,11 +47,12 @@ impl Profile {
 }
 
 /// Loads any kind of profile as [`Profile::load`] does. `bundled` holds names and their texts.
+/// `extends` gets each profile of the chain alone, with its file unless it is a bundled one.
 pub(crate) fn load_extending<T: DeserializeOwned>(
     name: &str,
     folder: Option<&Path>,
     bundled: &[(&str, &str)],
-    extends: impl Fn(T) -> Option<String>,
+    mut extends: impl FnMut(T, Option<&Path>) -> Option<String>,
     on_read: &mut dyn FnMut(&Path) -> Result<()>,
 ) -> Result<T> {
     let (mut tables, mut read) = (Vec::new(), Vec::new());
@@ -67,7 +74,9 @@ pub(crate) fn load_extending<T: DeserializeOwned>(
             path.filter(|path| !(is_bundled && read.contains(path)))
         };
         path.as_deref().map(&mut *on_read).transpose()?;
-        let text = match path.as_deref().map(read_text).transpose()?.flatten() {
+        let text = path.as_deref().map(read_text).transpose()?.flatten();
+        let is_file = text.is_some();
+        let text = match text {
             Some(text) => text,
             None => {
                 folder = None;
@@ -79,16 +88,14 @@ pub(crate) fn load_extending<T: DeserializeOwned>(
         let own: T = toml::from_str(&text).with_context(|| path.display().to_string())?;
         tables.push(text.parse::<Table>()?);
         read.push(path.clone());
-        next = extends(own).map(|name| (name, path));
+        next = extends(own, is_file.then_some(&path)).map(|name| (name, path));
     }
     Ok(tables.into_iter().rfold(Table::new(), merge).try_into()?)
 }
 
 fn read_text(path: &Path) -> Result<Option<String>> {
-    let text =
-        File::open(path).and_then(|file| io::read_to_string(decode(file, encoding_rs::UTF_8)));
-    match text {
-        Ok(text) => Ok(Some(text)),
+    match text::read(path, MAX_BYTES) {
+        Ok(read) => Ok(Some(read.text)),
         Err(error) if error.kind() == ErrorKind::NotFound => Ok(None),
         Err(error) => Err(error).with_context(|| format!("cannot read {}", path.display())),
     }

@@ -3,6 +3,7 @@
 mod files;
 mod measures;
 mod nodes;
+mod spelling;
 mod turns;
 mod values;
 mod ways;
@@ -43,6 +44,8 @@ pub struct Profile {
     delays: TagAmounts,
     midway_delays: TagAmounts,
     pub(crate) turns: TurnRules,
+    #[serde(skip)]
+    typos: Vec<spelling::Typo>,
 }
 
 /// Metres, tonnes and km/h; 0 for what does not matter.

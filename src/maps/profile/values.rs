@@ -60,6 +60,11 @@ impl Values {
     pub fn is_empty(&self) -> bool {
         self.0.is_empty()
     }
+
+    /// The values that it names, for or against.
+    pub fn named(&self) -> impl Iterator<Item = &str> {
+        self.0.iter().map(|value| value.trim_start_matches('!'))
+    }
 }
 
 /// Values by key.
@@ -79,6 +84,14 @@ impl TagSet {
 
     pub fn is_empty(&self) -> bool {
         self.0.values().all(Values::is_empty)
+    }
+
+    pub fn tags(&self) -> Vec<(&str, &str)> {
+        let tags = self
+            .0
+            .iter()
+            .flat_map(|(key, values)| values.named().map(|value| (key.as_str(), value)));
+        tags.collect()
     }
 
     pub fn keys(&self) -> impl Iterator<Item = &str> {
@@ -103,6 +116,14 @@ impl<T: Copy + Into<f32>> TagAmounts<T> {
             .iter()
             .filter_map(|(key, value)| self.0.get(key)?.get(value));
         amounts.map(|&amount| amount.into()).reduce(f32::min)
+    }
+
+    pub fn tags(&self) -> Vec<(&str, &str)> {
+        let tags = self
+            .0
+            .iter()
+            .flat_map(|(key, values)| values.keys().map(|value| (key.as_str(), value.as_str())));
+        tags.collect()
     }
 
     pub fn keys(&self) -> impl Iterator<Item = &str> {

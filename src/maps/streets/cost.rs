@@ -1,29 +1,9 @@
-//! What travel costs, in whole numbers so that sums do not depend on their order.
+//! What travel on streets costs.
 
-use std::ops::Add;
-
-use bytemuck::{Pod, Zeroable};
-
-/// What some travel costs.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Pod, Zeroable)]
-#[repr(C)]
-pub struct Cost {
-    /// What routes minimise: the duration, plus penalties for what the profile dislikes.
-    pub weight: u32,
-    /// Hundredths of a second.
-    pub duration: u32,
-    /// Decimetres.
-    pub distance: u32,
-}
+/// A cost whose distance is in decimetres.
+pub type Cost = crate::maps::cost::Cost<10>;
 
 impl Cost {
-    /// The cost of what cannot be travelled. Adding to it leaves it so.
-    pub const CLOSED: Self = Self {
-        weight: u32::MAX,
-        duration: u32::MAX,
-        distance: u32::MAX,
-    };
-
     /// The cost of `metres` in `seconds`, which weigh as `weight` seconds.
     pub(crate) fn new(weight: f64, seconds: f64, metres: f64) -> Self {
         Self {
@@ -56,19 +36,6 @@ impl Cost {
             weight: part(self.weight),
             duration: part(self.duration),
             distance: part(self.distance),
-        }
-    }
-}
-
-impl Add for Cost {
-    type Output = Self;
-
-    #[inline]
-    fn add(self, other: Self) -> Self {
-        Self {
-            weight: self.weight.saturating_add(other.weight),
-            duration: self.duration.saturating_add(other.duration),
-            distance: self.distance.saturating_add(other.distance),
         }
     }
 }

@@ -6,8 +6,10 @@ use anyhow::{Context, Result, bail};
 use compact_str::CompactString;
 use serde::Deserialize;
 
-use crate::formats::table::decode;
+use crate::formats::text;
 use crate::maps::geo::Point;
+
+const MAX_BYTES: u64 = 16 << 30;
 
 pub struct Place {
     pub id: CompactString,
@@ -57,7 +59,7 @@ impl Id {
 /// Reads points that have the property `id`, and sorts them by it.
 pub fn read(path: &Path) -> Result<Vec<Place>> {
     let read = || -> Result<Vec<Place>> {
-        let text = std::io::read_to_string(decode(std::fs::File::open(path)?, encoding_rs::UTF_8))?;
+        let text = text::read(path, MAX_BYTES)?.text;
         let collection = serde_json::from_str(&text);
         from_features(collection.context("expected GeoJSON points with the property `id`")?)
     };

@@ -1,10 +1,8 @@
 //! Walking profiles: what each edge costs one kind of walker. `docs/walking.md` explains the keys.
 
-use std::ops::Add;
 use std::path::Path;
 
 use anyhow::{Result, ensure};
-use bytemuck::{Pod, Zeroable};
 use serde::Deserialize;
 
 use super::edge::{Edge, Kind, Road, Traits};
@@ -77,41 +75,15 @@ struct RoadCosts {
 }
 
 /// What a walk or a piece of it takes, in hundredths of seconds and of metres.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Pod, Zeroable)]
-#[repr(C)]
-pub(super) struct Cost {
-    /// The duration with penalties. Searches minimise this.
-    pub weight: u32,
-    pub duration: u32,
-    pub distance: u32,
-}
+pub(super) type Cost = crate::maps::cost::Cost<100>;
 
 impl Cost {
-    pub const CLOSED: Self = Self {
-        weight: u32::MAX,
-        duration: u32::MAX,
-        distance: u32::MAX,
-    };
-
-    pub fn times(self, share: f64) -> Self {
+    pub(super) fn times(self, share: f64) -> Self {
         let part = |whole: u32| (f64::from(whole) * share).ceil() as u32;
         Self {
             weight: part(self.weight),
             duration: part(self.duration),
             distance: part(self.distance),
-        }
-    }
-}
-
-impl Add for Cost {
-    type Output = Self;
-
-    #[inline]
-    fn add(self, other: Self) -> Self {
-        Self {
-            weight: self.weight.saturating_add(other.weight),
-            duration: self.duration.saturating_add(other.duration),
-            distance: self.distance.saturating_add(other.distance),
         }
     }
 }
@@ -127,7 +99,7 @@ impl WalkingProfile {
         folder: Option<&Path>,
         on_read: &mut dyn FnMut(&Path) -> Result<()>,
     ) -> Result<Self> {
-        let extends = |profile: Self| profile.extends;
+        let extends = |profile: Self, _: Option<&Path>| profile.extends;
         let profile: Self = load_extending(name, folder, &BUNDLED, extends, on_read)?;
         ensure!(
             (0.1..=30.0).contains(&profile.speed.0),

@@ -2,13 +2,15 @@
 
 use std::fmt::Write;
 use std::fs::File;
-use std::io::{self, Read};
+use std::io;
 use std::path::Path;
 
 use anyhow::{Context, Result, bail, ensure};
 use quick_xml::escape::escape;
 use serde::Deserialize;
-use sha2::Digest;
+
+use crate::formats::checksum::measure;
+use crate::formats::text;
 
 const ENDING: &str = "-manifest.xml";
 const ANSWER_ENDING: &str = "-manifest-ack.xml";
@@ -39,31 +41,38 @@ pub struct Listed {
 /// The size and checksum of a file as it arrived.
 pub type Measured = (u64, String);
 
+/// What precedes `ending`, in any letter case, in a name without a folder.
+fn stem<'a>(name: &'a str, ending: &str) -> Option<&'a str> {
+    let (stem, end) = name.split_at_checked(name.len().checked_sub(ending.len())?)?;
+    (end.eq_ignore_ascii_case(ending) && !stem.contains('/')).then_some(stem)
+}
+
 pub fn is_manifest(name: &str) -> bool {
-    name.ends_with(ENDING) && !name.contains('/')
+    stem(name, ENDING).is_some()
 }
 
 pub fn is_answer(name: &str) -> bool {
-    name.ends_with(ANSWER_ENDING) && !name.contains('/')
+    stem(name, ANSWER_ENDING).is_some()
 }
 
 pub fn answer_name(manifest: &str) -> String {
     format!(
         "{}{ANSWER_ENDING}",
-        manifest.strip_suffix(ENDING).unwrap_or(manifest)
+        stem(manifest, ENDING).unwrap_or(manifest)
     )
 }
 
 impl Manifest {
     pub fn read(path: &Path) -> Result<Self> {
-        let found = path.symlink_metadata()?;
-        ensure!(
-            found.is_file() && found.len() <= MAX_BYTES,
-            "it is not a plain file of at most 256 MiB"
-        );
-        let bytes = std::fs::read(path)?;
-        let mut manifest: Self = quick_xml::de::from_str(&encoding_rs::UTF_8.decode(&bytes).0)?;
+        ensure!(path.symlink_metadata()?.is_file(), "it is not a plain file");
+        let read = text::read(path, MAX_BYTES)?;
+        let mut manifest: Self = quick_xml::de::from_str(&read.text)?;
         for file in &mut manifest.files {
+            ensure!(
+                read.garbled_line.is_none() || !file.name.contains(char::REPLACEMENT_CHARACTER),
+                "the name `{}` is not UTF-8; save the manifest as UTF-8",
+                file.name
+            );
             file.name = file.name.trim_start_matches("./").to_owned();
         }
         Ok(manifest)
@@ -155,28 +164,6 @@ impl Listed {
                 Some(format!("{name} does not have the manifest's checksum"))
             }
             Some(_) => None,
-        }
-    }
-}
-
-pub fn measure<D: Digest>(mut file: File) -> io::Result<Measured> {
-    let (mut hasher, mut size, mut buffer) = (D::new(), 0, [0; 1 << 16]);
-    loop {
-        match file.read(&mut buffer)? {
-            0 => {
-                return Ok((
-                    size,
-                    hasher
-                        .finalize()
-                        .iter()
-                        .map(|byte| format!("{byte:02x}"))
-                        .collect(),
-                ));
-            }
-            length => {
-                hasher.update(&buffer[..length]);
-                size += length as u64;
-            }
         }
     }
 }

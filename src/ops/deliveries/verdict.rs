@@ -10,6 +10,7 @@ use walkdir::WalkDir;
 
 use super::manifest::{self, Manifest};
 use super::{Change, Delivered, Receipt, Store};
+use crate::formats::checksum;
 use crate::ops::durable;
 
 const LISTED_FAULTS: usize = 10;
@@ -170,7 +171,7 @@ fn change(store: &Store, folder: &Path, path: &str) -> Result<Change> {
     if !durable::exists(&old) {
         return Ok(Change::New);
     }
-    let content = |path: &Path| File::open(path).and_then(manifest::measure::<sha2::Sha256>);
+    let content = |path: &Path| File::open(path).and_then(checksum::measure::<sha2::Sha256>);
     let is_same = old
         .metadata()
         .is_ok_and(|old| new.metadata().is_ok_and(|new| old.len() == new.len()))

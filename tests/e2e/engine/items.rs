@@ -1,7 +1,7 @@
 //! Every form of `each`.
 
 use super::{NOTHING, reasons};
-use crate::support::Space;
+use crate::support::{Run, Space};
 
 fn rows(file: &str, content: impl AsRef<[u8]>) -> Space {
     let space = Space::with_config(&format!(
@@ -39,12 +39,13 @@ fn lists_as_people_save_them_give_the_same_items() {
 
 #[test]
 fn a_bad_list_is_refused_with_its_line() {
-    let cases: [(&[u8], &str); 6] = [
+    let cases: [(&[u8], &str); 7] = [
         (b"", "l.csv is empty"),
         (b"name,zoom\na,1\n\na,2\n", "l.csv line 2 and l.csv line 4"),
         (b"name,zoom\n,1\n", "line 2 has no name"),
         (b"name,zoom\na,1\nb,1,5\n", "line 3 has more cells"),
         (b"name,zoom\nZ\xfcrich,1\n", "line 2 is not UTF-8"),
+        (b"n\0a\0m\0e\0\n\0", "is not text in UTF-8"),
         (b"name,zom\na,1\n", "did you mean `zom`?"),
     ];
     for (content, message) in cases {
@@ -53,6 +54,65 @@ fn a_bad_list_is_refused_with_its_line() {
             .exits(2)
             .says(message);
     }
+}
+
+fn plan_names(list: &str) -> Run {
+    let space = Space::with_config("rules.r = { each = 'l.csv', run = 'true' }");
+    space.write("l.csv", list).run(&["plan", "--json"])
+}
+
+#[test]
+fn a_list_without_a_header_never_loses_its_first_line_in_silence() {
+    for list in [
+        "2024\n2025",
+        "t1,x\nt20,y",
+        "a.pbf\nb.pbf",
+        "https://a/x\nhttps://b/y",
+    ] {
+        plan_names(list)
+            .exits(2)
+            .says("l.csv line 1")
+            .says("the header is missing");
+    }
+    for (list, doubt) in [
+        ("bern\nrome", "`bern` is taken for the header"),
+        ("NUTS2\nrome", "`NUTS2` is taken for the header"),
+        ("a\nb\nc\nd\nname\nrome", "line 5 is taken for the header"),
+    ] {
+        assert_eq!(plan_names(list).says(doubt).nodes("stale"), ["r/rome"]);
+    }
+    for list in [
+        "name\nrome",
+        "City\nrome",
+        "feed_ids,x\nrome,1",
+        "```csv\nname\nrome\n```",
+    ] {
+        let run = plan_names(list).success();
+        assert_eq!(
+            (run.nodes("stale"), &*run.stderr),
+            (vec!["r/rome".into()], "")
+        );
+    }
+}
+
+#[test]
+fn a_last_row_is_a_total_only_if_it_sums_a_column_up() {
+    for list in [
+        "name,n\na,1\nb,2\nTotal,3",
+        "name;x;n\na;;1,5\nb;;2\n\n;SUM:;3,5\n",
+    ] {
+        let run = plan_names(list).says("is left out, since it sums up the column `n`");
+        assert_eq!(run.nodes("stale"), ["r/a", "r/b"]);
+    }
+    let run = plan_names("name,n\na,1\nb,2\nTotal,4").says("line 4 is taken for the item `Total`");
+    assert_eq!(run.nodes("stale"), ["r/Total", "r/a", "r/b"]);
+    let run = plan_names("name,n\na,1\nb,2\nTotal,3\nc,0");
+    assert_eq!((run.nodes("stale").len(), &*run.stderr), (4, ""));
+    let space = rows("l.csv", "name,zoom\na,1\nb,2\nTotal,3");
+    space
+        .run(&["build"])
+        .success()
+        .says("l.csv line 4 is left out");
 }
 
 #[test]

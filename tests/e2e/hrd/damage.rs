@@ -1,8 +1,6 @@
 //! Files that are cut off or garbled.
 
-use std::process::Stdio;
-use std::time::{Duration, Instant};
-use std::{env, fs, thread};
+use std::fs;
 
 use mimport::formats::events::Events;
 use mimport::transit::{self, Options};
@@ -10,7 +8,8 @@ use proptest::prelude::*;
 use proptest::sample::Index;
 
 use super::*;
-use crate::support::seeded;
+use crate::fuzz::damage::{cases, damage};
+use crate::support::{Run, seeded};
 
 /// A set with every kind of file.
 fn full() -> Set {
@@ -134,34 +133,13 @@ fn a_garbled_line_is_reported_with_its_file_and_line() {
 }
 
 /// Loads a set with the binary, which must end soon, in little memory, and without a panic.
-fn survives(set: &Set) -> (Space, bool) {
+fn survives(set: &Set) -> (Space, Run) {
     let space = set.write();
-    let mut command = space.command(&[
+    let run = space.run_capped(&[
         "step", "feed", "--in", "in", "--out", "feed", "--with", "name=f",
     ]);
-    let log = fs::File::create(space.path("log")).unwrap();
-    let mut child = command.stdout(Stdio::null()).stderr(log).spawn().unwrap();
-    let start = Instant::now();
-    let status = loop {
-        let status = fs::read_to_string(format!("/proc/{}/status", child.id())).unwrap_or_default();
-        let peak = status
-            .split_once("VmHWM:")
-            .and_then(|it| it.1.split_whitespace().next());
-        let kib: u64 = peak.map_or(0, |it| it.parse().unwrap());
-        if kib > 512 << 10 || start.elapsed() > Duration::from_secs(120) {
-            child.kill().unwrap();
-        }
-        match child.try_wait().unwrap() {
-            Some(status) => break status,
-            None => thread::sleep(Duration::from_millis(1)),
-        }
-    };
-    let log = String::from_utf8_lossy(&fs::read(space.path("log")).unwrap()).into_owned();
-    assert!(
-        matches!(status.code(), Some(0 | 1)) && !log.contains("panicked"),
-        "{status}: {log}"
-    );
-    (space, status.success())
+    assert!(matches!(run.code, Some(0 | 1)), "{run:?}");
+    (space, run)
 }
 
 #[test]
@@ -171,61 +149,20 @@ fn a_small_file_cannot_expand_without_bound() {
     let set = sample()
         .file("FPLAN", &trip)
         .file("GLEIS", "8500001 00001 000011 1             000001");
-    let (space, _) = survives(&set);
-    assert!(
-        space
-            .read("log")
-            .contains("FPLAN line 1: this trip and those just before it expand")
-    );
+    survives(&set)
+        .1
+        .says("FPLAN line 1: this trip and those just before it expand");
 }
 
-#[derive(Clone, Debug)]
-enum Damage {
-    Overwrite(Vec<u8>),
-    Insert(Vec<u8>),
-    Remove(usize),
-    /// Inserts some bytes from elsewhere in the file.
-    Copy(Index, usize),
-    Cut,
-}
-
-fn damage() -> impl Strategy<Value = Damage> {
-    let likely = "[0-9]{1,3}|9{1,7}|0{1,7}| {1,7}|[-+#*%$:!'\n\rüF€]|\n\\*(Z|A VE|G|L|R|KW) ";
-    let bytes = prop_oneof![5 => likely.prop_map(String::into_bytes), 1 => prop::collection::vec(any::<u8>(), 1..5)];
-    prop_oneof![
-        10 => bytes.clone().prop_map(Damage::Overwrite),
-        2 => bytes.prop_map(Damage::Insert),
-        2 => (1..70usize).prop_map(Damage::Remove),
-        2 => (any::<Index>(), 1..200usize).prop_map(|(from, length)| Damage::Copy(from, length)),
-        1 => Just(Damage::Cut),
-    ]
-}
-
-impl Damage {
-    fn apply(self, file: &mut Vec<u8>, at: usize) {
-        let (length, bytes) = match self {
-            Self::Overwrite(bytes) => (bytes.len(), bytes),
-            Self::Insert(bytes) => (0, bytes),
-            Self::Remove(length) => (length, Vec::new()),
-            Self::Copy(from, length) => {
-                let rest = file[from.index(file.len() + 1)..].iter();
-                (0, rest.take(length).copied().collect())
-            }
-            Self::Cut => (file.len(), Vec::new()),
-        };
-        file.splice(at..file.len().min(at + length), bytes);
-    }
-}
+const LIKELY: &str = "[0-9]{1,3}|9{1,7}|0{1,7}| {1,7}|[-+#*%$:!'\n\rüF€]|\n\\*(Z|A VE|G|L|R|KW) ";
 
 proptest! {
-    #![proptest_config(seeded(
-        env::var("MIMPORT_FUZZ_CASES").map_or(300, |cases| cases.parse().unwrap())
-    ))]
+    #![proptest_config(seeded(cases(300)))]
 
     #[test]
     fn fuzz_finds_no_panic_hang_or_runaway_memory(
         is_5_40 in any::<bool>(),
-        damages in prop::collection::vec((any::<Index>(), damage()), 1..12),
+        damages in prop::collection::vec((any::<Index>(), damage(LIKELY)), 1..12),
     ) {
         let mut set = full();
         if is_5_40 {
@@ -242,7 +179,8 @@ proptest! {
                 at -= file.len() + 1;
             }
         }
-        if let (space, true) = survives(&set) {
+        let (space, run) = survives(&set);
+        if run.code == Some(0) {
             assert_round_trip(&space, "feed");
         }
     }

@@ -230,3 +230,37 @@ fn an_access_tag_does_not_raise_a_low_bar() {
     assert_eq!(project.path("car", "a", "c"), "abc");
     assert_eq!(project.path("bus", "a", "c"), "");
 }
+
+#[test]
+fn a_misspelt_tag_is_never_ignored_in_silence() {
+    let sketch = Sketch::new(&["abc"]).streets("ab");
+    let space = sketch.way("bc", "highway=tertiery").project().space;
+    space.write("import.toml", format!("{CONFIG}[vars]\nprofiles = ['van']"));
+    let build = |text: &str| {
+        space.write("profiles/van.toml", format!("extends = 'car'\n{text}"));
+        space.run(&["build", "streets"])
+    };
+    for (text, meant) in [
+        ("speeds.highway.residental = 9", "write `residential`"),
+        (
+            "speeds.highway.'Living Street' = 9",
+            "write `living_street`",
+        ),
+        ("speeds.higway.primary = 9", "write `highway`"),
+        ("avoid.surface = ['*', '!ashpalt']", "write `asphalt`"),
+        ("access.denied = ['privte']", "write `private`"),
+        ("maxspeed.zones.'DE:rural' = 90", "write `de:rural`"),
+    ] {
+        build(text).exits(1).says("profiles/van.toml").says(meant);
+    }
+    for text in ["speeds.highway.tertiery = 9", "caps.surface.stones = 9"] {
+        build(text).success().says("looks misspelt");
+    }
+    for text in [
+        "speeds.highway = { residental = 9, residential = 9 }",
+        "caps = { tracktype.grade6 = 5, surface.salt = 9, ford.deep = 1, my_key.my_value = 1 }",
+    ] {
+        let run = build(text).success();
+        assert!(!run.stderr.contains("misspelt"), "{run:?}");
+    }
+}

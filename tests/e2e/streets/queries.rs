@@ -173,3 +173,14 @@ fn a_table_has_a_row_for_each_source() {
     let run = space.run(&["query", "table", "--from", "from.csv", "--to", "to.csv"]);
     assert_eq!(run.success().json()["durations"], json!([[32.06, 64.12]]));
 }
+
+#[test]
+fn pairs_that_are_not_utf8_get_a_warning() {
+    let space = project().space;
+    space.write(
+        "p.csv",
+        b"id,from_lat,from_lon,to_lat,to_lon\nZ\xfcrich,0,0,0,0.002\n",
+    );
+    let run = space.run(&["query", "route", "--pairs", "p.csv"]);
+    run.success().says("p.csv, line 2 is not UTF-8");
+}

@@ -6,6 +6,7 @@ use flate2::Compression;
 use flate2::write::GzEncoder;
 
 use super::sketch::{CONFIG, Sketch, assert_about, seconds_at};
+use crate::pbf::{blob, field, number};
 use crate::support::{Run, Space};
 
 fn street() -> Sketch {
@@ -180,24 +181,6 @@ fn a_newer_version_counts_even_if_the_profile_has_no_use_for_it() {
         assert!(graph_of(&[old, new]).unwrap() == expected);
         assert!(graph_of(&[new, old]).unwrap() == expected);
     }
-}
-
-/// A protobuf varint.
-fn number(value: usize) -> Vec<u8> {
-    match value {
-        0..128 => vec![value as u8],
-        _ => [vec![value as u8 | 128], number(value >> 7)].concat(),
-    }
-}
-
-fn field(id: u8, content: &[u8]) -> Vec<u8> {
-    [&[(id << 3) | 2], &number(content.len())[..], content].concat()
-}
-
-fn blob(kind: &str, content: &[u8]) -> Vec<u8> {
-    let blob = field(1, content);
-    let header = [field(1, kind.as_bytes()), vec![3 << 3], number(blob.len())].concat();
-    [&(header.len() as u32).to_be_bytes()[..], &header, &blob].concat()
 }
 
 #[test]

@@ -77,6 +77,10 @@ fn a_bad_row_is_an_error_with_its_line() {
         ("98,99,30\n\n98,99,fast", "speeds.csv, line 3: `fast`"),
         ("98,99,-5", "speeds.csv, line 1: `-5`"),
         ("98,99\n98,99,30\n97,98,30", "speeds.csv, line 1"),
+        (
+            "to_node,from_node,speed\n98,99,30",
+            "line 1: put the columns in the order",
+        ),
         ("no speeds here", "speeds.csv, line 1"),
     ] {
         space
@@ -85,4 +89,13 @@ fn a_bad_row_is_an_error_with_its_line() {
             .exits(1)
             .says(message);
     }
+}
+
+#[test]
+fn a_separator_at_the_end_of_every_row_gets_a_note() {
+    let space = project().space;
+    let run = space
+        .write("speeds.csv", "98,99,1,\n")
+        .run(&["build", "contract/car"]);
+    run.success().says("has a blank rate");
 }

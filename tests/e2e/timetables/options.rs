@@ -66,6 +66,7 @@ fn an_area_file_is_an_input_of_the_feed() {
         (polygon(ring), 6),
         (polygon(&format!("{ring},{hole}")), 3),
         (poly.into(), 3),
+        (poly.replace('\n', "\r"), 3),
     ] {
         assert_eq!(space.write("area", area).build(&["feed"]), ["feed/f"]);
         assert_eq!(
@@ -78,6 +79,24 @@ fn an_area_file_is_an_input_of_the_feed() {
         .run(&["build"])
         .exits(1)
         .says("holds no polygon");
+    let untitled = space
+        .write("area", poly.replace("title\n", ""))
+        .run(&["build"]);
+    untitled
+        .exits(1)
+        .says("line 2: expected the name of a ring");
+}
+
+#[test]
+fn an_area_with_the_latitude_first_gets_a_hint() {
+    let space = project(&[("f", &network())]);
+    space.write("a.poly", "a\n1\n47 10\n49 10\n49 12\n47 12\nEND\nEND");
+    let build = |area| space.run(&["build", "--set", &format!("rules.feed.with.area={area}")]);
+    for area in ["[47, 10, 49, 12]", "a.poly"] {
+        build(area).exits(1).says("latitude and longitude swapped");
+    }
+    assert!(!build("[1, 2, 3, 4]").exits(1).stderr.contains("swapped"));
+    build("[35, 139, 36, 140]").exits(2).says("longitude first");
 }
 
 #[test]

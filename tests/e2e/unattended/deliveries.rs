@@ -328,3 +328,20 @@ fn a_file_that_changed_during_an_interrupted_receipt_is_not_taken() {
     space.run(&["build"]).exits(1).says("x changed or went");
     assert!(space.exists("inbox/p/x") && !space.exists("received/readings/x"));
 }
+
+#[test]
+fn a_manifest_counts_in_any_letter_case_and_names_a_wrong_encoding() {
+    let space = Space::with_config("inputs.f = { deliveries = 'inbox' }");
+    let deliver = |manifest: &[u8]| {
+        space
+            .write("inbox/ä.txt", "1")
+            .write("inbox/X-Manifest.XML", manifest);
+        space.write("inbox/READY.a.1", "").run(&["build"])
+    };
+    let text = manifest(0, &[("ä.txt", "1")]);
+    let latin1 = encoding_rs::WINDOWS_1252.encode(&text).0;
+    deliver(&latin1).exits(1).says("save the manifest as UTF-8");
+    deliver(text.as_bytes()).success();
+    assert_eq!(names(&space, "received/f"), ["ä.txt"]);
+    assert!(space.exists("inbox/X-manifest-ack.xml"));
+}
