@@ -25,7 +25,9 @@ impl Cluster {
         let cluster = Self {
             folder: TempDir::new_in("/tmp").unwrap(),
         };
-        fs::write(cluster.path("extra.conf"), format!("{settings}\n")).unwrap();
+        // On a loaded machine, a daemon that answers late must not count as lost.
+        let settings = format!("SlurmdTimeout=300\n{settings}\n");
+        fs::write(cluster.path("extra.conf"), settings).unwrap();
         fs::create_dir(cluster.path("bin")).unwrap();
         for program in ["sbatch", "squeue"] {
             cluster.wrap(program, "exec \"$real\" \"$@\"");

@@ -4,9 +4,12 @@ use std::time::Duration;
 
 use serde_json::Value;
 
+use super::Settings;
+use super::action::Action;
 use super::document::{self, Entry, Table};
 use super::keys::{self, Key};
-use super::setting::{Setting, Typed};
+use super::setting::{Setting, Threads, Typed};
+use super::spec::Spec;
 use super::template::{Values, Vars};
 use crate::engine::error::Result;
 
@@ -108,6 +111,27 @@ impl Placement {
         self.partition.get(values)?;
         self.account.get(values)?;
         self.args.get(values).map(drop)
+    }
+}
+
+impl Runner {
+    /// For one node, in a build that may have been `asked` for one.
+    pub(crate) fn of(
+        spec: &Spec,
+        values: Values,
+        asked: Option<Self>,
+        settings: &Settings,
+    ) -> Result<Self> {
+        // Copies are not worth a job, and the machines of a cluster often have no internet.
+        let is_slight = spec.is_remote
+            || matches!(spec.action, Action::Nothing)
+            || spec.threads.get(values)? == Some(Threads::Count(0));
+        Ok(match (asked, spec.runner.get(values)?) {
+            (Some(Self::Local), _) => Self::Local,
+            (_, Some(own)) => own,
+            _ if is_slight => Self::Local,
+            _ => asked.unwrap_or(settings.runner),
+        })
     }
 }
 

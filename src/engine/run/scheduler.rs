@@ -16,7 +16,6 @@ use super::queue::{Demand, Grant, Queue};
 use super::slurm::{self, Ending, Job, Message};
 use super::turn::{self, Past, Stage, Turn};
 use super::{Context, Limits, Runner};
-use crate::engine::config::action::Action;
 use crate::engine::config::setting::Threads;
 use crate::engine::error::{Attempted, Result};
 use crate::engine::plan::dag::{Dag, Vertex};
@@ -370,16 +369,12 @@ impl<'a> Scheduler<'a> {
     fn demand(&self, node: NodeRef, entry: Entry) -> Result<Demand> {
         let (spec, values) = (node.spec(), node.values());
         let threads = spec.threads.get(values)?.unwrap_or(Threads::Count(1));
-        // Downloads and copies are not worth a job, and machines of a cluster often have no internet.
-        let is_slight = spec.is_remote
-            || threads == Threads::Count(0)
-            || matches!(spec.action, Action::Nothing);
-        let runner = match (self.limits.runner, spec.runner.get(values)?) {
-            (Some(Runner::Local), _) => Runner::Local,
-            (_, Some(own)) => own,
-            _ if is_slight => Runner::Local,
-            (asked, None) => asked.unwrap_or(self.context.lock.project.settings.runner),
-        };
+        let runner = Runner::of(
+            spec,
+            values,
+            self.limits.runner,
+            &self.context.lock.project.settings,
+        )?;
         let measured = entry
             .cost
             .map_or(0, |(_, mebibytes)| u64::from(mebibytes) << 20);

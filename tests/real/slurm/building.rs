@@ -20,6 +20,7 @@ pub const SLOW: Tests = &[
         "fail_fast_withdraws_queued_jobs_and_lets_running_ones_finish",
         fail_fast,
     ),
+    ("watch_builds_on_the_cluster_and_publishes", watching),
     ("a_terminal_tells_queued_from_running", terminal),
 ];
 
@@ -287,6 +288,29 @@ fn fail_fast() {
     let run = build.finish().exits(1);
     assert_eq!(run.nodes("ran"), ["runs"]);
     assert_eq!(run.nodes("blocked"), ["queued/1", "queued/2"]);
+    site.assert_tidy();
+}
+
+fn watching() {
+    let site = Site::new(
+        r#"
+        publish = { to = "now", nodes = "a" }
+        rules.a = { in = "src/*", out = "all", run = 'ls {previous} > {dir}/before; cat {in} > {out}' }
+        "#,
+    );
+    site.space.write("src/1", "one\n");
+    let watch = site.spawn(&mut site.command(&["watch", "--publish", "--runner", "slurm"]));
+    assert_eq!(site.await_line("now/a/all"), "one");
+    watch.await_saying("watching");
+    site.space.write("new", "two\n");
+    fs::rename(site.space.path("new"), site.space.path("src/2")).unwrap();
+    in_time("it is published", || {
+        site.space.read("now/a/all") == "one\ntwo\n"
+    });
+    assert_eq!(site.space.read("data/a/before"), "all\nbefore\n");
+    watch.signal("TERM");
+    watch.finish().success();
+    assert_eq!(site.cluster.calls("sbatch").len(), 2);
     site.assert_tidy();
 }
 

@@ -93,7 +93,6 @@ fn killed() {
     site.assert_tidy();
 
     // The guard does not wait for the next build.
-    site.space.remove("first");
     let build = site.start(&["--force", "held"]);
     build.await_saying("queued held");
     build.signal("KILL");
@@ -111,7 +110,8 @@ fn killed_out_of_reach() {
 }
 
 fn lost_machine() {
-    let site = Site::new(
+    let site = Site::with_settings(
+        "SlurmdTimeout=10",
         r#"
         rules.a.tools = ["!first", "!second", "!go"]
         rules.a.run = '''

@@ -240,7 +240,7 @@ impl Trouble {
         match () {
             () if text.is_empty() => Self::Away(format!("{program} gave no answer")),
             () if says(FULL) || says(&[RETRYING]) => Self::Full(text),
-            () if says(AWAY) => Self::Away(text),
+            () if says(AWAY) && !says(&["configuration source"]) => Self::Away(text),
             () if says(&["invalid job array"]) => Self::ArrayTooLarge,
             () => Self::Refused(Error::failure(format!("{program} refused: {text}"))),
         }

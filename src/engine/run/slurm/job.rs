@@ -42,6 +42,8 @@ pub struct JobOrder {
     pub output: String,
     pub order: Order,
     pub inputs: Vec<Sighting>,
+    /// The folders of the rules that it refers to, where it may read more than its inputs.
+    pub related: Vec<String>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -127,7 +129,7 @@ impl Job {
         let await_path = |path: &Path| {
             visibility::wait_until(latency, &must_stop, || {
                 path.exists() || {
-                    visibility::refresh(path);
+                    visibility::refresh(&[path.to_owned()]);
                     false
                 }
             })
@@ -138,6 +140,7 @@ impl Job {
             output,
             mut order,
             inputs,
+            related,
         } = self
             .spool
             .read(self.number, Part::Order)
@@ -158,6 +161,13 @@ impl Job {
                 .ok_or_else(|| unseen(folder))?;
         }
         // A machine that still remembers a replaced folder would read the old files in it.
+        let inside = related.iter().map(|folder| layout::join(folder, "any"));
+        let paths = inputs
+            .iter()
+            .map(|input| input.path.clone())
+            .chain(inside)
+            .chain([order.site.dest.clone()]);
+        visibility::refresh(&Vec::from_iter(paths.map(|path| disk.absolute(&path))));
         for input in &inputs {
             match input.await_view(&disk, deadline, &must_stop) {
                 View::Same(_) => {}

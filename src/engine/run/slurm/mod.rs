@@ -114,6 +114,12 @@ impl Cluster {
             root: project.root().to_string_lossy().into_owned(),
             output: project.layout.output.clone(),
             inputs: inputs.collect::<Result<_>>()?,
+            related: (node
+                .rule
+                .references()
+                .filter_map(|reference| reference.rule()))
+            .map(|rule| project.layout.folder(&project.rules[rule].name, None))
+            .collect(),
             order,
         };
         session

@@ -15,8 +15,9 @@ pub const MAX_ARRAY: usize = 1000;
 
 /// Jobs are gathered until none has come for the first time, or one has waited for the second.
 const GATHERING: (Duration, Duration) = (Duration::from_millis(50), Duration::from_secs(1));
-/// Between two calls; and before the next, if it would only lengthen the queue or has to be repeated.
+/// After a refusal that a smaller or another array may escape.
 const SHORT_PAUSE: Duration = Duration::from_millis(100);
+/// Before a call that would only lengthen the queue, or that has to be repeated as it was.
 const LONG_PAUSE: Duration = Duration::from_secs(2);
 
 /// What mimport itself needs in a job. The command's variables are in the order.
@@ -87,7 +88,7 @@ impl<'a> Dispatcher<'a, '_> {
                 self.controller.end();
                 self.room.end();
                 self.batch_size = (self.batch_size * 2).min(self.max_array);
-                return SHORT_PAUSE;
+                return Duration::ZERO;
             }
             Err(Trouble::ArrayTooLarge) if size > 1 => {
                 (self.max_array, self.batch_size) = (size / 2, size / 2);

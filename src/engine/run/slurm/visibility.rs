@@ -1,5 +1,7 @@
 //! Waits for a network file system to show on one machine what another has written.
 
+use std::collections::BTreeSet;
+use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
 use serde::{Deserialize, Serialize};
@@ -46,12 +48,15 @@ pub fn wait_until(
     true
 }
 
-/// Opening a folder makes an NFS client check what it remembers of the names in there.
-pub fn refresh(path: &std::path::Path) {
-    let folders: Vec<_> = path.ancestors().skip(1).collect();
+/// Opens the folders above these paths, from the top. That makes an NFS client check what it
+/// remembers of the names in them.
+pub fn refresh(paths: &[PathBuf]) {
+    let folders: BTreeSet<&Path> = paths
+        .iter()
+        .flat_map(|path| path.ancestors().skip(1))
+        .collect();
     folders
         .into_iter()
-        .rev()
         .for_each(|folder| _ = std::fs::read_dir(folder));
 }
 
@@ -75,7 +80,7 @@ impl Sighting {
                 view = self.view(disk, &mut known).unwrap_or(View::Behind);
                 let is_behind = matches!(view, View::Behind);
                 if is_behind {
-                    refresh(&disk.absolute(&self.path));
+                    refresh(&[disk.absolute(&self.path)]);
                 }
                 !is_behind
             },
