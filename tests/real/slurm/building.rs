@@ -30,23 +30,56 @@ fn outputs(space: &Space) -> BTreeMap<String, Vec<u8>> {
     files
 }
 
+/// Builds what `fill` puts into a folder on the cluster and locally, and gives the outputs.
+fn same_as_locally(fill: impl Fn(&Space)) -> BTreeMap<String, Vec<u8>> {
+    let (site, local) = (Site::new(""), Space::new());
+    fill(&site.space);
+    fill(&local);
+    let run = site.build(&[]).success();
+    let ran = run.nodes("ran");
+    assert_eq!(ran, local.build(&[]));
+    ran.iter()
+        .fold(run, |run, node| run.says(&format!("queued {node} as job")));
+    let (made, expected) = (outputs(&site.space), outputs(&local));
+    assert!(made.keys().eq(expected.keys()));
+    assert_eq!(
+        made.keys().find(|path| made[*path] != expected[*path]),
+        None
+    );
+    site.assert_tidy();
+    assert_eq!(site.space.build(&[]), [""; 0]);
+    made
+}
+
 fn packs() {
-    let site = Site::new("");
-    let local = Space::new();
-    for space in [&site.space, &local] {
+    let made = same_as_locally(|space| {
         space.copy(&repository("import.toml"), "import.toml");
         space.copy(&repository("examples/town"), "examples/town");
-    }
-    let ran = site
-        .build(&[])
-        .success()
-        .says("queued schedule as job")
-        .nodes("ran");
-    assert_eq!(ran, local.build(&[]));
-    assert!(outputs(&local).contains_key("schedule/schedule.raw"));
-    assert!(outputs(&site.space) == outputs(&local));
-    site.assert_tidy();
-    assert_eq!(site.space.build(&["--runner", "local"]), [""; 0]);
+    });
+    assert!(
+        made.contains_key("schedule/schedule.raw") && made.contains_key("export/town/gtfs.zip")
+    );
+}
+
+/// It needs osmium.
+pub fn shards() {
+    let made = same_as_locally(|space| {
+        space.copy(&repository("examples/shards"), ".");
+        space.write(
+            "import.toml",
+            space.read("import.toml") + "\n[rules.shards.with]\nmax_nodes = 40\n",
+        );
+        let mut sort = std::process::Command::new("osmium");
+        sort.arg("sort").arg(repository("examples/town/town.osm"));
+        Run::of(sort.arg("-o").arg(space.path("map.osm.pbf"))).success();
+    });
+    assert!(
+        made.keys()
+            .filter(|path| path.starts_with("dead-ends/"))
+            .count()
+            > 1
+    );
+    assert!(made["merged/dead-ends.csv"].len() > "way,node\n".len());
 }
 
 fn rules() {

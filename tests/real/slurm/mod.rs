@@ -30,7 +30,14 @@ pub fn trials() -> Vec<Trial> {
     let slow = of(building::SLOW)
         .chain(of(faults::SLOW))
         .map(|trial| trial.with_ignored_flag(true));
+    let needs = [NEEDS, &[Need::Program("osmium"), Need::Program("python3")]].concat();
+    let shards = trial(
+        "slurm::the_shard_example_gives_the_same_bytes_as_a_local_build",
+        &needs,
+        building::shards,
+    );
     of(building::QUICK)
+        .chain([shards])
         .chain(of(faults::QUICK))
         .chain(slow)
         .collect()
