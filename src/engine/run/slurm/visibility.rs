@@ -61,8 +61,10 @@ pub fn refresh(paths: &[PathBuf]) {
 }
 
 impl Sighting {
+    /// None if what is at `path` cannot be the file with that fingerprint.
     pub fn of(disk: &Disk, path: &str, fingerprint: Fingerprint) -> Result<Option<Self>> {
-        Ok(disk.stat(path)?.filter(Stat::is_file).map(|stat| Self {
+        let is_it = |stat: &Stat| stat.is_file() && stat.size == fingerprint.size;
+        Ok(disk.stat(path)?.filter(is_it).map(|stat| Self {
             path: path.to_owned(),
             fingerprint,
             modified: stat.modified,
