@@ -25,7 +25,11 @@ const WAIT: Duration = Duration::from_secs(120);
 pub fn trials() -> Vec<Trial> {
     vec![
         trial("kafka::a_killed_consumer_loses_nothing", &[], killed),
-        trial("kafka::two_consumers_share_one_cull", &[], second_consumer),
+        trial(
+            "kafka::a_second_consumer_joins_and_dies",
+            &[],
+            second_consumer,
+        ),
         trial("kafka::a_sink_that_is_down_loses_nothing", &[], sink_down),
         trial("kafka::a_duration_ends_with_the_open_tiles", &[], duration),
     ]
@@ -234,7 +238,17 @@ fn second_consumer() {
     scene.until("the second has tiles to write", || {
         !scene.space.tree("other").is_empty()
     });
-    scene.produce(100..999);
+    scene.produce(100..150);
+    scene.until("both write the third hour", || {
+        let has_it = |folder| {
+            scene
+                .space
+                .exists(&format!("{folder}/1709546400_1709549999"))
+        };
+        has_it("live") && has_it("other")
+    });
+    drop(second);
+    scene.produce(150..999);
     // Of a tile that both have written, the larger is the later.
     scene.await_the_batchs_rows(|| {
         let mut tiles = Vec::from_iter(
@@ -245,9 +259,7 @@ fn second_consumer() {
         tiles.sort_by_key(|(_, bytes)| bytes.len());
         tiles.into_iter().collect()
     });
-    for summary in [scene.stop("first", first), scene.stop("second", second)] {
-        assert!(summary["observations"].as_u64() > Some(100), "{summary}");
-    }
+    scene.stop("first", first);
 }
 
 fn sink_down() {

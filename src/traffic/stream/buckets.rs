@@ -23,17 +23,17 @@ pub struct Buckets<'a> {
     /// By the end of their period.
     open: BTreeMap<i64, Bucket>,
     bytes: usize,
+    /// The periods up to this time are written and gone.
     closed: i64,
 }
 
 impl<'a> Buckets<'a> {
-    /// The periods up to the time `closed` are written and gone.
-    pub fn new(stream: &'a Stream<'a>, closed: i64) -> Self {
+    pub fn new(stream: &'a Stream<'a>) -> Self {
         Self {
             stream,
             open: BTreeMap::new(),
             bytes: 0,
-            closed,
+            closed: 0,
         }
     }
 
@@ -70,6 +70,7 @@ impl<'a> Buckets<'a> {
     }
 
     /// The end of the first open period.
+    #[cfg(feature = "kafka")]
     pub fn first_end(&self) -> Option<i64> {
         self.open.keys().next().copied()
     }
@@ -81,14 +82,19 @@ impl<'a> Buckets<'a> {
 
     /// Writes and forgets the periods that have ended by `time`. `name` goes into the files' names.
     pub fn close(&mut self, time: i64, name: &[u8], outlet: &Outlet) -> Result<()> {
-        while let Some(end) = self.first_end().filter(|end| *end <= time)
-            && let Some(mut bucket) = self.open.remove(&end)
-        {
+        while let Some((&end, bucket)) = self.open.iter_mut().next().filter(|it| *it.0 <= time) {
             bucket.write(self.stream, name, outlet)?;
-            self.bytes -= bucket.entries.buffered_bytes();
-            self.closed = end;
+            self.forget(end);
         }
         Ok(())
+    }
+
+    /// Drops the periods that have ended by `time`, and takes no more for them.
+    pub fn forget(&mut self, time: i64) {
+        self.closed = self.closed.max(time);
+        while let Some(first) = self.open.first_entry().filter(|it| *it.key() <= time) {
+            self.bytes -= first.remove().entries.buffered_bytes();
+        }
     }
 
     /// Writes the open periods as they stand. Their tiles can only grow, and will then be replaced.

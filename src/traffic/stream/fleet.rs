@@ -67,8 +67,8 @@ pub struct Fleet<'a> {
 }
 
 impl<'a> Fleet<'a> {
-    /// One of `fleets` that share the buffer. All observations before `done` have been given.
-    pub fn new(stream: &'a Stream<'a>, fleets: usize, done: i64) -> Self {
+    /// One of `fleets` that share the buffer.
+    pub fn new(stream: &'a Stream<'a>, fleets: usize) -> Self {
         Self {
             stream,
             tracks: HashMap::default(),
@@ -77,7 +77,7 @@ impl<'a> Fleet<'a> {
             probes: 0,
             weight: 0,
             max_weight: stream.options.buffer.get() as usize / fleets.max(1),
-            done,
+            done: 0,
             sightings: Vec::new(),
         }
     }
@@ -93,13 +93,10 @@ impl<'a> Fleet<'a> {
     }
 
     pub fn push(&mut self, vehicle: Vehicle, fix: Fix) {
-        match fix.time < self.done {
-            true => self.stream.counts().late_probes += 1,
-            false => self.push_even_if_late(vehicle, fix),
+        if fix.time < self.done {
+            self.stream.counts().late_probes += 1;
+            return;
         }
-    }
-
-    pub fn push_even_if_late(&mut self, vehicle: Vehicle, fix: Fix) {
         let track = self.tracks.entry(vehicle).or_default();
         let seen = &track.fixes[..track.seen];
         if seen.last().is_some_and(|last| fix.time <= last.time) {

@@ -33,7 +33,7 @@ impl Stream<'_> {
         });
 
         let outlet = Outlet::new(self, Some(shelf));
-        let (mut fleet, mut buckets) = (Fleet::new(self, 1, 0), Buckets::new(self, 0));
+        let (mut fleet, mut buckets) = (Fleet::new(self, 1), Buckets::new(self));
         let (mut name, mut reminder) = (Vec::new(), Reminder::default());
         let (mut unflushed_since, mut reminded) = (None::<Instant>, Instant::now());
         let (mut ending, mut last_rounds) = (None, 0..=QUEUE);

@@ -1,6 +1,7 @@
 //! The connection to Kafka: one consumer for both topics, and a producer for the second.
 
 use std::cell::RefCell;
+use std::ops::Range;
 use std::sync::Mutex;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
@@ -13,7 +14,7 @@ use rdkafka::producer::{BaseProducer, BaseRecord, DeliveryResult, Producer, Prod
 use rdkafka::{ClientConfig, ClientContext, Offset, TopicPartitionList};
 
 use super::Options;
-use super::wire::{Checkpoint, Wire};
+use super::wire::{Payload, Wire};
 use crate::traffic::stream::{Reminder, Stream, lock};
 
 const TIMEOUT: Duration = Duration::from_secs(10);
@@ -40,6 +41,7 @@ const FIXED: [(&str, &str); 6] = [
 #[derive(Default)]
 struct Callbacks {
     has_rebalanced: AtomicBool,
+    assigned: Mutex<Option<Instant>>,
     trouble: Mutex<Option<String>>,
     lost: Mutex<Option<KafkaError>>,
 }
@@ -51,7 +53,8 @@ impl ClientContext for Callbacks {
 }
 
 impl ConsumerContext for Callbacks {
-    fn post_rebalance(&self, _: &BaseConsumer<Self>, _: &Rebalance) {
+    fn post_rebalance(&self, _: &BaseConsumer<Self>, rebalance: &Rebalance) {
+        *lock(&self.assigned) = matches!(rebalance, Rebalance::Assign(_)).then(Instant::now);
         self.has_rebalanced.store(true, Ordering::Relaxed);
     }
 }
@@ -117,8 +120,7 @@ impl<'a> Broker<'a> {
                 .map_err(refused)?,
             reminder: RefCell::default(),
         };
-        let topics = [&*options.probes_topic, &*options.observations_topic];
-        for topic in topics {
+        for topic in options.topics() {
             let found = broker.partitions_now(topic);
             let found = found
                 .with_context(|| format!("no Kafka broker answers at {}", options.bootstrap))?;
@@ -127,7 +129,7 @@ impl<'a> Broker<'a> {
                 "the topic `{topic}` does not exist, or may not be read; create it first"
             );
         }
-        broker.consumer.subscribe(&topics)?;
+        broker.consumer.subscribe(&options.topics())?;
         Ok(broker)
     }
 
@@ -202,31 +204,37 @@ impl<'a> Broker<'a> {
         ))
     }
 
-    /// Where the group stands in a partition.
-    pub fn checkpoint(&self, topic: &str, partition: i32) -> Result<Checkpoint> {
+    /// How long this consumer has had its partitions; zero during a rebalance.
+    pub fn assigned_for(&self) -> Duration {
+        lock(&self.consumer.context().assigned).map_or(Duration::ZERO, |it| it.elapsed())
+    }
+
+    /// Has the group deal out all partitions again.
+    pub fn rejoin(&self) -> Result<()> {
+        lock(&self.consumer.context().assigned).take();
+        self.consumer.unsubscribe();
+        Ok(self.consumer.subscribe(&self.options.topics())?)
+    }
+
+    /// From where the group stands in a partition to its end: all that an earlier consumer can have read.
+    pub fn backlog(&self, topic: &str, partition: i32) -> Result<Range<i64>> {
         self.persist(|| {
             let mut list = TopicPartitionList::new();
             list.add_partition(topic, partition);
             let list = self.consumer.committed_offsets(list, TIMEOUT)?;
-            let (mut checkpoint, low) = (Checkpoint::default(), self.offsets(topic, partition)?.0);
+            let (mut start, end) = self.offsets(topic, partition)?;
             for element in list.elements() {
                 element.error()?;
-                if let Offset::Offset(offset) = element.offset() {
-                    checkpoint = serde_json::from_str(element.metadata()).unwrap_or_default();
-                    checkpoint.offset = offset;
-                }
+                start = start.max(element.offset().to_raw().unwrap_or(0));
             }
-            checkpoint.offset = checkpoint.offset.max(low);
-            Ok(checkpoint)
+            Ok(start..end)
         })
     }
 
     /// Gives whether it worked. If not, more is read again after a restart.
-    pub fn commit(&self, topic: &str, partition: i32, checkpoint: Checkpoint) -> bool {
+    pub fn commit(&self, topic: &str, partition: i32, offset: i64) -> bool {
         let mut list = TopicPartitionList::new();
-        let mut element = list.add_partition(topic, partition);
-        element.set_metadata(serde_json::to_string(&checkpoint).unwrap_or_default());
-        let result = element.set_offset(Offset::Offset(checkpoint.offset));
+        let result = list.add_partition_offset(topic, partition, Offset::Offset(offset));
         match result.and_then(|()| self.consumer.commit(&list, CommitMode::Sync)) {
             Ok(()) => return true,
             Err(KafkaError::ConsumerCommit(RDKafkaErrorCode::RebalanceInProgress)) => {}
@@ -258,12 +266,13 @@ impl<'a> Broker<'a> {
     }
 
     /// Queues a message for the second topic: for the partition given, or else that of its key.
-    pub fn send(&self, key: &str, partition: Option<i32>, payload: &[u8]) -> Result<()> {
+    pub fn send(&self, key: &str, partition: Option<i32>, payload: &Payload) -> Result<()> {
+        let payload = self.wire.write(payload);
         self.persist(|| {
             self.producer.poll(Duration::ZERO);
             let mut record = BaseRecord::to(&self.options.observations_topic)
                 .key(key)
-                .payload(payload);
+                .payload(&payload);
             record.partition = partition;
             self.producer.send(record).map_err(|(error, _)| error)
         })

@@ -1,11 +1,13 @@
 //! One partition of the second topic, which has all vehicles' observations of its tiles.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
+use std::ops::Range;
 
 use anyhow::Result;
 
 use super::broker::Broker;
-use super::wire::{Checkpoint, Mark, Payload, Pins};
+use super::wire::{Mark, Payload, Pins};
+use crate::traffic::observations::Sighting;
 use crate::traffic::stream::buckets::Buckets;
 use crate::traffic::stream::outlet::Outlet;
 
@@ -17,9 +19,13 @@ pub struct Culling<'a> {
     pins: Pins,
     /// The last one of each partition of probes.
     marks: BTreeMap<i32, Mark>,
-    /// The offset to come, and the first that no earlier consumer is known to have read.
+    /// Those whose marks have come since the rebalance.
+    heard: BTreeSet<i32>,
+    /// The offset to come, and the first that no earlier consumer can have read.
     next: i64,
     unread: i64,
+    /// The partition says that the periods up to this time are closed.
+    announced: i64,
 }
 
 impl<'a> Culling<'a> {
@@ -27,17 +33,19 @@ impl<'a> Culling<'a> {
         broker: &'a Broker<'a>,
         outlet: &'a Outlet<'a>,
         partition: i32,
-        from: Checkpoint,
+        backlog: Range<i64>,
     ) -> Self {
         Self {
             broker,
             outlet,
             partition,
-            buckets: Buckets::new(broker.stream, from.done),
+            buckets: Buckets::new(broker.stream),
             pins: Pins::default(),
             marks: BTreeMap::new(),
-            next: from.offset,
-            unread: from.read,
+            heard: BTreeSet::new(),
+            next: backlog.start,
+            unread: backlog.end,
+            announced: 0,
         }
     }
 
@@ -45,15 +53,18 @@ impl<'a> Culling<'a> {
         self.next = offset + 1;
         match self.broker.wire.read(payload) {
             Some(Payload::Sightings(sightings)) => {
-                for sighting in sightings {
-                    if let Some(end) = self.buckets.add(sighting)? {
-                        self.pins.pin(end, offset);
-                    }
-                    let is_late = sighting.observation.t0 < self.buckets.closed();
-                    if is_late && offset >= self.unread {
-                        self.broker.stream.counts().late_observations += 1;
-                    }
+                let late = sightings
+                    .iter()
+                    .filter(|it| it.observation.t0 < self.buckets.closed());
+                if offset >= self.unread {
+                    self.broker.stream.counts().late_observations += late.count() as u64;
                 }
+                self.add(offset, sightings)?;
+            }
+            Some(Payload::Repeated(sightings)) => self.add(offset, sightings)?,
+            Some(Payload::Closed(time)) => {
+                self.buckets.forget(time);
+                self.announced = self.announced.max(time);
             }
             Some(Payload::Mark(mut mark)) => {
                 // A consumer that starts again is behind the promise that was kept already.
@@ -61,6 +72,8 @@ impl<'a> Culling<'a> {
                     .done
                     .max(self.marks.get(&mark.partition).map_or(0, |it| it.done));
                 self.marks.insert(mark.partition, mark);
+                self.heard
+                    .extend((offset >= self.unread).then_some(mark.partition));
                 self.close()?;
             }
             None => {}
@@ -68,9 +81,26 @@ impl<'a> Culling<'a> {
         Ok(())
     }
 
-    fn has_all_marks(&self) -> bool {
+    fn add(&mut self, offset: i64, sightings: Vec<Sighting>) -> Result<()> {
+        for sighting in sightings {
+            if let Some(end) = self.buckets.add(sighting)? {
+                self.pins.pin(end, offset);
+            }
+        }
+        Ok(())
+    }
+
+    /// Whether it knows which periods are closed already, and has heard of every partition of probes.
+    fn is_informed(&self) -> bool {
         let partitions = self.marks.values().map(|mark| mark.partitions).max();
-        partitions.is_some_and(|count| self.marks.keys().copied().eq(0..count))
+        self.next >= self.unread
+            && partitions.is_some_and(|count| self.marks.keys().copied().eq(0..count))
+    }
+
+    /// Whether every partition of probes has shown that it has a consumer; nothing while it catches up.
+    pub fn has_heard_all(&self) -> Option<bool> {
+        let has_all = self.is_informed() && self.heard.len() == self.marks.len();
+        (self.next >= self.unread).then_some(has_all)
     }
 
     /// Whether the partition of probes has nothing more to give. Its consumer may be dead, or may not have
@@ -82,7 +112,7 @@ impl<'a> Culling<'a> {
 
     /// Closes the periods that one partition of probes has passed, and all others that are not drained.
     pub fn close(&mut self) -> Result<()> {
-        let Some(first_end) = self.buckets.first_end().filter(|_| self.has_all_marks()) else {
+        let Some(first_end) = self.buckets.first_end().filter(|_| self.is_informed()) else {
             return Ok(());
         };
         let busy = self.marks.values().filter(|mark| mark.flushed < 0);
@@ -101,7 +131,7 @@ impl<'a> Culling<'a> {
     }
 
     pub fn flush_if_quiet(&mut self) -> Result<()> {
-        let is_quiet = self.has_all_marks() && self.marks.values().all(|mark| mark.flushed >= 0);
+        let is_quiet = self.is_informed() && self.marks.values().all(|mark| mark.flushed >= 0);
         if is_quiet && !self.buckets.is_written() {
             self.flush()?;
         }
@@ -121,16 +151,20 @@ impl<'a> Culling<'a> {
         Ok(is_in)
     }
 
-    pub fn checkpoint(&mut self) -> Checkpoint {
-        let (done, period) = (self.buckets.closed(), self.broker.stream.tiling.period());
-        let offset = self
-            .pins
-            .first(done, self.reached(), period)
-            .unwrap_or(self.next);
-        Checkpoint {
-            offset,
-            done,
-            read: self.next.max(self.unread),
+    pub fn send_closed(&mut self) -> Result<()> {
+        let closed = self.buckets.closed();
+        if std::mem::replace(&mut self.announced, closed) < closed {
+            self.broker
+                .send("progress", Some(self.partition), &Payload::Closed(closed))?;
         }
+        Ok(())
+    }
+
+    /// Only for when the broker has what [`Self::send_closed`] sent.
+    pub fn first_needed(&mut self) -> i64 {
+        let (closed, period) = (self.buckets.closed(), self.broker.stream.tiling.period());
+        self.pins
+            .first(closed, self.reached(), period)
+            .unwrap_or(self.next)
     }
 }

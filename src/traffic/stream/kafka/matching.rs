@@ -1,11 +1,12 @@
 //! One partition of probes, which is matched and passed on through the second topic.
 
+use std::ops::Range;
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
 
 use super::broker::Broker;
-use super::wire::{Checkpoint, Mark, Pins};
+use super::wire::{Mark, Payload, Pins};
 use crate::traffic::Fix;
 use crate::traffic::observations::Sighting;
 use crate::traffic::probes::Vehicle;
@@ -15,6 +16,8 @@ use crate::traffic::stream::fleet::Fleet;
 const RUN_UP: i64 = 300_000;
 /// A partition without vehicles need not wait for the flush interval to say so.
 const EMPTY_WAIT: Duration = Duration::from_secs(5);
+/// The mark is repeated this long after a rebalance, when everybody listens again.
+const ECHO: Duration = Duration::from_secs(5);
 /// Well below a broker's usual limit of 1 MB.
 const SIGHTINGS_PER_MESSAGE: usize = 4096;
 
@@ -22,36 +25,38 @@ pub struct Matching<'a> {
     broker: &'a Broker<'a>,
     fleet: Fleet<'a>,
     pins: Pins,
-    /// The offset to come, and the first that no earlier consumer is known to have read.
+    /// The offset to come, and the first that no earlier consumer can have read.
     next: i64,
     unread: i64,
     last_message: Instant,
     mark: Mark,
     sent: Option<Mark>,
+    echo: Option<Instant>,
 }
 
 impl<'a> Matching<'a> {
     pub fn resume(
         broker: &'a Broker<'a>,
         partition: i32,
-        from: Checkpoint,
+        backlog: Range<i64>,
         fleets: usize,
     ) -> Result<Self> {
         let partitions = broker.partitions(&broker.options.probes_topic)?;
         Ok(Self {
             broker,
-            fleet: Fleet::new(broker.stream, fleets, from.done),
+            fleet: Fleet::new(broker.stream, fleets),
             pins: Pins::default(),
-            next: from.offset,
-            unread: from.read,
+            next: backlog.start,
+            unread: backlog.end,
             last_message: Instant::now(),
             mark: Mark {
                 partition,
                 partitions,
-                done: from.done,
+                done: 0,
                 flushed: -1,
             },
             sent: None,
+            echo: Some(Instant::now() + ECHO),
         })
     }
 
@@ -60,19 +65,15 @@ impl<'a> Matching<'a> {
         offset: i64,
         probes: impl Iterator<Item = (Vehicle, Fix)>,
     ) -> Result<()> {
+        if self.next <= self.unread && self.unread <= offset {
+            self.send_sightings()?;
+        }
         (self.next, self.last_message, self.mark.flushed) = (offset + 1, Instant::now(), -1);
         let period = self.broker.stream.tiling.period();
         for (vehicle, fix) in probes {
             let needed_until = ((fix.time + RUN_UP) / period + 1) * period;
-            let is_needed = needed_until > self.fleet.done();
-            if is_needed {
-                self.pins.pin(needed_until, offset);
-            }
-            if offset >= self.unread {
-                self.fleet.push(vehicle, fix);
-            } else if is_needed {
-                self.fleet.push_even_if_late(vehicle, fix);
-            }
+            self.pins.pin(needed_until, offset);
+            self.fleet.push(vehicle, fix);
         }
         match self.fleet.sightings.len() < SIGHTINGS_PER_MESSAGE {
             true => Ok(()),
@@ -112,11 +113,12 @@ impl<'a> Matching<'a> {
         let tiles = sightings.chunk_by(|a, b| tile(a) == tile(b));
         for part in tiles.flat_map(|all| all.chunks(SIGHTINGS_PER_MESSAGE)) {
             let (level, tile) = tile(&part[0]);
-            self.broker.send(
-                &format!("{level}/{tile}"),
-                None,
-                &self.broker.wire.sightings(part),
-            )?;
+            let payload = match self.next <= self.unread {
+                true => Payload::Repeated(part.to_vec()),
+                false => Payload::Sightings(part.to_vec()),
+            };
+            self.broker
+                .send(&format!("{level}/{tile}"), None, &payload)?;
         }
         Ok(())
     }
@@ -124,21 +126,17 @@ impl<'a> Matching<'a> {
     /// Only for when the broker has all sightings.
     pub fn send_mark(&mut self, partitions: i32) -> Result<()> {
         self.mark.done = self.fleet.done();
-        if self.sent.replace(self.mark) != Some(self.mark) {
-            let payload = self.broker.wire.mark(self.mark);
+        let is_due = self.echo.take_if(|time| *time <= Instant::now()).is_some();
+        if self.sent.replace(self.mark) != Some(self.mark) || is_due {
+            let payload = Payload::Mark(self.mark);
             (0..partitions).try_for_each(|to| self.broker.send("progress", Some(to), &payload))?;
         }
         Ok(())
     }
 
     /// Only for when the broker has all sightings.
-    pub fn checkpoint(&mut self) -> Checkpoint {
+    pub fn first_needed(&mut self) -> i64 {
         let (done, period) = (self.fleet.done(), self.broker.stream.tiling.period());
-        let offset = self.pins.first(done, done, period).unwrap_or(self.next);
-        Checkpoint {
-            offset,
-            done,
-            read: self.next.max(self.unread),
-        }
+        self.pins.first(done, done, period).unwrap_or(self.next)
     }
 }

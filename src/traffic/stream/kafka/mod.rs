@@ -19,7 +19,6 @@ use rdkafka::Message;
 use self::broker::Broker;
 use self::culling::Culling;
 use self::matching::Matching;
-use self::wire::Checkpoint;
 use super::outlet::Outlet;
 use super::{Reminder, Stream};
 use crate::traffic::probes::{Parser, Vehicle};
@@ -28,6 +27,10 @@ use crate::traffic::probes::{Parser, Vehicle};
 const TICK: Duration = Duration::from_millis(500);
 /// How long the last observations may take through the second topic when the duration is over.
 const LAST_WAIT: Duration = Duration::from_secs(30);
+/// By this long after a rebalance, every partition of probes should have sent a mark.
+const ROLL_CALL: Duration = Duration::from_secs(15);
+/// A group with more consumers than partitions must come to rest.
+const MAX_REJOINS: u32 = 3;
 
 pub struct Options {
     /// Brokers, as `HOST:PORT,HOST:PORT`.
@@ -41,20 +44,25 @@ pub struct Options {
 }
 
 impl Options {
+    fn topics(&self) -> [&str; 2] {
+        [&self.probes_topic, &self.observations_topic]
+    }
+
     /// Tells this stream's files from those of others.
     fn name(&self) -> String {
         format!("{} {}", self.group, self.probes_topic)
     }
 }
 
-/// The partitions that this consumer has, each with what was last committed.
+/// The partitions that this consumer has, each with the offset that was last committed.
 struct Member<'a> {
     broker: &'a Broker<'a>,
     outlet: &'a Outlet<'a>,
     parser: Parser,
-    matching: BTreeMap<i32, (Matching<'a>, Checkpoint)>,
-    culling: BTreeMap<i32, (Culling<'a>, Checkpoint)>,
+    matching: BTreeMap<i32, (Matching<'a>, i64)>,
+    culling: BTreeMap<i32, (Culling<'a>, i64)>,
     tile_partitions: i32,
+    rejoins: u32,
     is_ending: bool,
 }
 
@@ -69,6 +77,7 @@ impl Stream<'_> {
             matching: BTreeMap::new(),
             culling: BTreeMap::new(),
             tile_partitions: 0,
+            rejoins: 0,
             is_ending: false,
         };
         let mut reminder = Reminder::default();
@@ -82,13 +91,14 @@ impl Stream<'_> {
                 culling.close()?;
                 culling.flush_if_quiet()?;
             }
-            member.save(false)?;
+            member.save()?;
+            member.call_the_roll()?;
             reminder.of_counts(self);
         }
         if !self.is_stopped() {
             member.flush()?;
         }
-        member.save(true)
+        member.save()
     }
 }
 
@@ -133,25 +143,42 @@ impl Member<'_> {
             .filter(|it| it.0 == options.probes_topic)
             .count();
         for &(ref topic, partition) in partitions {
-            let from = broker.checkpoint(topic, partition)?;
+            let backlog = broker.backlog(topic, partition)?;
+            let committed = backlog.start;
             if *topic == options.probes_topic {
-                self.matching.insert(
-                    partition,
-                    (Matching::resume(broker, partition, from, fleets)?, from),
-                );
+                let matching = Matching::resume(broker, partition, backlog, fleets)?;
+                self.matching.insert(partition, (matching, committed));
             } else {
-                self.culling.insert(
-                    partition,
-                    (Culling::resume(broker, self.outlet, partition, from), from),
-                );
+                let culling = Culling::resume(broker, self.outlet, partition, backlog);
+                self.culling.insert(partition, (culling, committed));
             }
         }
         self.tile_partitions = broker.partitions(&options.observations_topic)?;
         Ok(())
     }
 
+    /// Some brokers give the partitions of a dead consumer to nobody until another one joins.
+    fn call_the_roll(&mut self) -> Result<()> {
+        let is_whole = match self.culling.values().next() {
+            Some((culling, _)) => culling.has_heard_all(),
+            None => self.matching.is_empty().then_some(false),
+        };
+        match is_whole {
+            Some(true) => self.rejoins = 0,
+            Some(false) if self.broker.assigned_for() > ROLL_CALL && self.rejoins < MAX_REJOINS => {
+                (self.broker.stream.warn)(
+                    "some partitions may have no consumer; joining the group again",
+                );
+                self.rejoins += 1;
+                self.broker.rejoin()?;
+            }
+            _ => {}
+        }
+        Ok(())
+    }
+
     /// Each of these vouches for the one before: observations, marks, offsets.
-    fn save(&mut self, is_last: bool) -> Result<()> {
+    fn save(&mut self) -> Result<()> {
         let (broker, options) = (self.broker, self.broker.options);
         self.matching
             .values_mut()
@@ -160,11 +187,12 @@ impl Member<'_> {
         self.matching
             .values_mut()
             .try_for_each(|(it, _)| it.send_mark(self.tile_partitions))?;
+        self.culling
+            .values_mut()
+            .try_for_each(|(it, _)| it.send_closed())?;
         broker.flush()?;
-        let commit = |topic: &str, partition: i32, new: Checkpoint, old: &mut Checkpoint| {
-            let has_moved =
-                (new.offset, new.done) != (old.offset, old.done) || (is_last && new != *old);
-            if has_moved && broker.commit(topic, partition, new) {
+        let commit = |topic: &str, partition: i32, new: i64, old: &mut i64| {
+            if new > *old && broker.commit(topic, partition, new) {
                 *old = new;
             }
         };
@@ -172,7 +200,7 @@ impl Member<'_> {
             commit(
                 &options.probes_topic,
                 *partition,
-                matching.checkpoint(),
+                matching.first_needed(),
                 old,
             );
         }
@@ -180,7 +208,7 @@ impl Member<'_> {
             commit(
                 &options.observations_topic,
                 *partition,
-                culling.checkpoint(),
+                culling.first_needed(),
                 old,
             );
         }
@@ -190,7 +218,7 @@ impl Member<'_> {
     fn flush(&mut self) -> Result<()> {
         self.is_ending = true;
         self.matching.values_mut().for_each(|(it, _)| it.flush());
-        self.save(false)?;
+        self.save()?;
         let (start, stream) = (Instant::now(), self.broker.stream);
         while !stream.is_stopped() && start.elapsed() < LAST_WAIT {
             self.read_for(TICK)?;

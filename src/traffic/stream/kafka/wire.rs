@@ -1,12 +1,11 @@
-//! What passes through the second topic, and what is committed with an offset.
+//! What passes through the second topic, and which offsets are still needed.
 //!
 //! A message is 8 bytes that name the consumer group and this format, a letter, and raw records.
 
 use std::collections::BTreeMap;
 
-use bytemuck::{Pod, Zeroable, cast_slice, pod_read_unaligned};
+use bytemuck::{Pod, Zeroable, bytes_of, cast_slice, pod_read_unaligned, try_pod_read_unaligned};
 use jiff::Timestamp;
-use serde::{Deserialize, Serialize};
 
 use crate::traffic::observations::Sighting;
 use crate::traffic::traces::DAY;
@@ -28,7 +27,12 @@ pub struct Mark {
 
 pub enum Payload {
     Sightings(Vec<Sighting>),
+    /// From probes that an earlier consumer may have matched too, so their period may well be closed.
+    Repeated(Vec<Sighting>),
     Mark(Mark),
+    /// This partition's periods up to this time are written, and must not be made again from a part of
+    /// their messages. It would suit an offset's metadata, but not every broker keeps that.
+    Closed(i64),
 }
 
 pub struct Wire([u8; 8]);
@@ -38,40 +42,30 @@ impl Wire {
         Self(xxhash_rust::xxh3::xxh3_64_with_seed(group.as_bytes(), VERSION).to_le_bytes())
     }
 
-    pub fn sightings(&self, sightings: &[Sighting]) -> Vec<u8> {
-        [&self.0[..], b"s", cast_slice(sightings)].concat()
-    }
-
-    pub fn mark(&self, mark: Mark) -> Vec<u8> {
-        [&self.0[..], b"m", cast_slice(&[mark])].concat()
+    pub fn write(&self, payload: &Payload) -> Vec<u8> {
+        let (letter, records) = match payload {
+            Payload::Sightings(sightings) => (b"s", cast_slice(sightings)),
+            Payload::Repeated(sightings) => (b"r", cast_slice(sightings)),
+            Payload::Mark(mark) => (b"m", bytes_of(mark)),
+            Payload::Closed(time) => (b"c", bytes_of(time)),
+        };
+        [&self.0[..], letter, records].concat()
     }
 
     /// Nothing if it is somebody else's.
     pub fn read(&self, bytes: &[u8]) -> Option<Payload> {
-        match bytes.strip_prefix(&self.0)?.split_first()? {
-            (b'm', mark) => bytemuck::try_pod_read_unaligned(mark)
-                .ok()
-                .map(Payload::Mark),
-            (b's', records) => {
-                let records = records.chunks_exact(size_of::<Sighting>());
-                Some(Payload::Sightings(
-                    records.map(pod_read_unaligned).collect(),
-                ))
-            }
+        let (letter, records) = bytes.strip_prefix(&self.0)?.split_first()?;
+        let sightings = records
+            .chunks_exact(size_of::<Sighting>())
+            .map(pod_read_unaligned);
+        match letter {
+            b's' => Some(Payload::Sightings(sightings.collect())),
+            b'r' => Some(Payload::Repeated(sightings.collect())),
+            b'm' => try_pod_read_unaligned(records).ok().map(Payload::Mark),
+            b'c' => try_pod_read_unaligned(records).ok().map(Payload::Closed),
             _ => None,
         }
     }
-}
-
-/// Where to go on in a partition. All but the offset is committed as its metadata.
-#[derive(Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
-pub struct Checkpoint {
-    #[serde(skip)]
-    pub offset: i64,
-    /// What lies before this time is finished, and must not be made again from a part of its messages.
-    pub done: i64,
-    /// The messages before this offset have been read before.
-    pub read: i64,
 }
 
 /// For each open period, by its end, the first offset that it needs.
