@@ -7,7 +7,7 @@ use anyhow::{Context, Error, Result};
 use bytemuck::{Pod, Zeroable};
 
 const UNITS_PER_DEGREE: f64 = 1e7;
-const HALF_TURN: i64 = 1_800_000_000;
+pub(crate) const HALF_TURN: i64 = 1_800_000_000;
 /// The direction of a line is taken over this many metres, which evens out small kinks.
 const HEADING_REACH: f64 = 10.0;
 const EQUATOR_RADIUS: f64 = 6_378_137.0;

@@ -8,7 +8,7 @@ use bytemuck::{Pod, Zeroable};
 use rayon::prelude::*;
 use smallvec::SmallVec;
 
-use super::geo::{Plane, Point, eastward};
+use super::geo::{HALF_TURN, Plane, Point, eastward};
 use crate::formats::container::{Reader, Section, Writer};
 
 const FANOUT: usize = 8;
@@ -52,6 +52,34 @@ impl Bounds {
                 lon: self.max.lon.max(other.max.lon),
             },
         }
+    }
+
+    /// A box around all that is within `radius` metres of the plane's origin.
+    fn within(plane: &Plane, radius: f64) -> Self {
+        let [east, north] = plane
+            .scale
+            .map(|scale| ((radius / scale) as i32).saturating_add(1));
+        let Point { lat, lon } = plane.origin;
+        let corners = [-1, 1].map(|sign| Point {
+            lat: lat.saturating_add(north.saturating_mul(sign)),
+            lon: lon.saturating_add(east.saturating_mul(sign)),
+        });
+        let [mut min, mut max] = corners;
+        if corners
+            .iter()
+            .any(|it| i64::from(it.lon).abs() >= HALF_TURN)
+        {
+            (min.lon, max.lon) = (i32::MIN, i32::MAX);
+        }
+        Self { min, max }
+    }
+
+    #[inline]
+    fn overlaps(&self, other: &Self) -> bool {
+        (self.min.lat <= other.max.lat)
+            & (other.min.lat <= self.max.lat)
+            & (self.min.lon <= other.max.lon)
+            & (other.min.lon <= self.max.lon)
     }
 
     /// The square of the distance from the plane's origin.
@@ -152,6 +180,7 @@ impl<T: Pod + Send + Sync> SpatialIndex<T> {
         // Squared distance, level, and position in the level. The start is above the top level.
         let mut stack = SmallVec::<[(f64, u32, u32); 64]>::new();
         stack.push((0.0, self.levels.len() as u32 - 1, 0));
+        let window = Bounds::within(plane, radius);
         while let Some((squared, level, position)) = stack.pop() {
             if squared > radius * radius {
                 continue;
@@ -162,10 +191,20 @@ impl<T: Pod + Send + Sync> SpatialIndex<T> {
             };
             let boxes = &self.boxes[self.levels[below as usize]..self.levels[level as usize]];
             let (first, before) = (position * FANOUT as u32, stack.len());
-            for (child, bounds) in (first..).zip(boxes[first as usize..].iter().take(FANOUT)) {
-                let squared = bounds.squared_distance(plane);
+            // Most boxes are far off, which whole numbers tell without a branch.
+            let children = &boxes[first as usize..];
+            let overlaps = children
+                .iter()
+                .take(FANOUT)
+                .rev()
+                .map(|it| it.overlaps(&window));
+            let mut near = overlaps.fold(0u32, |bits, overlaps| bits << 1 | u32::from(overlaps));
+            while near != 0 {
+                let child = near.trailing_zeros();
+                near &= near - 1;
+                let squared = children[child as usize].squared_distance(plane);
                 if squared <= radius * radius {
-                    stack.push((squared, below, child));
+                    stack.push((squared, below, first + child));
                 }
             }
             stack[before..].sort_unstable_by(|a, b| b.0.total_cmp(&a.0));

@@ -179,6 +179,12 @@ impl Drive {
     /// Moves marks that are out of order to their mean, which is the least change that orders
     /// them (isotonic regression). So the fixes of a waiting vehicle gather where it waits.
     fn order_marks(&mut self) {
+        let mut least_later = i64::MAX;
+        for mark in self.marks.iter_mut().rev() {
+            // A window that started here would lack the line on which a later mark lies.
+            mark.resume = mark.resume.filter(|_| mark.at <= least_later);
+            least_later = least_later.min(mark.at);
+        }
         // The sum of positions and the number of marks.
         let mut pools = Vec::<(i64, i64)>::with_capacity(self.marks.len());
         for mark in &self.marks {

@@ -28,7 +28,7 @@ const BEAM: f64 = 4.0;
 /// In standard deviations: where the error stops being Gaussian, how far apart matched fixes are at
 /// least, and how far they can be for a vehicle that stands.
 const GAUSSIAN: f64 = 4.0;
-const SPACING: f64 = 3.0;
+const SPACING: [f64; 2] = [3.0, 7.0];
 const JITTER: f64 = 5.0;
 /// Metres a second.
 const IMPOSSIBLE_SPEED: f64 = 90.0;
@@ -113,9 +113,11 @@ impl<'a> Model<'a> {
     }
 
     /// Whether a fix tells anything about the route that the last matched one does not. Noise makes
-    /// close fixes seem to jump back and forth.
-    pub fn is_news(&self, fix: &Fix, seconds: f64, metres: f64) -> bool {
-        let spacing = (SPACING * self.error(fix)).max(self.options.interpolation_distance);
+    /// close fixes seem to jump back and forth, and the more were `passed` over since, the further
+    /// one of them may stray while the vehicle stands.
+    pub fn is_news(&self, fix: &Fix, passed: usize, seconds: f64, metres: f64) -> bool {
+        let deviations = (SPACING[0] + (passed as f64 / 2.0).min(seconds / 8.0)).min(SPACING[1]);
+        let spacing = (deviations * self.error(fix)).max(self.options.interpolation_distance);
         metres >= spacing && (seconds >= 3.0 || metres >= 4.0 * spacing)
     }
 
@@ -126,8 +128,8 @@ impl<'a> Model<'a> {
         UNIT * near * (deviations - near / 2.0)
     }
 
-    /// The spots at which the vehicle may have been.
-    pub fn observe(&self, fix: &Fix) -> Observation {
+    /// The spots at which the vehicle may have been. The plane is around the fix.
+    pub fn observe(&self, fix: &Fix, plane: &Plane) -> Observation {
         let (lines, error, point) = (self.lines(), self.error(fix), fix.point);
         // Roads that are this much further off than the nearest are not worth a look.
         let reach = |nearest: f64| length([nearest, 5.0 * error]).max(nearest + 15.0);
@@ -154,7 +156,7 @@ impl<'a> Model<'a> {
                 }
             },
         );
-        let plane = Plane::around(point);
+
         let mut candidates = Vec::with_capacity(2 * snaps.len());
         for snap in snaps.iter().filter(|snap| snap.distance <= limit) {
             let hops = lines.points(snap.line).windows(2);
@@ -162,7 +164,7 @@ impl<'a> Model<'a> {
                 length(
                     Plane {
                         origin: ends[0],
-                        ..plane
+                        ..*plane
                     }
                     .place(ends[1]),
                 )
@@ -223,9 +225,17 @@ impl<'a> Model<'a> {
             as u32
     }
 
-    /// The cost of ignoring a fix. The more time there was to get there, the likelier it is true.
-    pub fn outlier(&self, seconds: f64) -> u32 {
-        (OUTLIER * UNIT + 2.5 * seconds.min(120.0) * self.brisk_speed * self.rate) as u32
+    /// The cost of ignoring the middle one of three fixes. It is the likelier to be true, the more
+    /// time there was to get there, and if the others lie beside it.
+    pub fn outlier(&self, [before, fix, after]: [&Fix; 3], plane: &Plane) -> u32 {
+        let seconds = seconds(before, fix).min(seconds(fix, after)).min(120.0);
+        let is_beside = |other: &Fix| length(plane.place(other.point)) < JITTER * self.error(fix);
+        let doubt = if is_beside(before) && is_beside(after) {
+            2.0
+        } else {
+            1.0
+        };
+        (doubt * OUTLIER * UNIT + 2.5 * seconds * self.brisk_speed * self.rate) as u32
     }
 
     /// Whether a vehicle can have gone so far between two fixes, where its profile takes so long.

@@ -45,6 +45,8 @@ struct Step {
     parent: Option<usize>,
     /// The cost of the best explanation up to here.
     total: u64,
+    /// The cost of ignoring it.
+    as_outlier: u32,
 }
 
 impl Step {
@@ -86,11 +88,12 @@ impl Tracker {
         let model = Model::new(&self.graph, self.brisk_speed, options);
         self.steps.clear();
         self.lasting = 0;
-        let mut last: Option<(&Fix, Plane)> = None;
+        let mut last: Option<(usize, Plane)> = None;
         for (index, fix) in fixes.iter().enumerate() {
             let next = fixes.get(index + 1);
             let is_news = last.is_none_or(|(last, plane)| {
-                model.is_news(fix, seconds(last, fix), length(plane.place(fix.point)))
+                let metres = length(plane.place(fix.point));
+                model.is_news(fix, index - last - 1, seconds(&fixes[last], fix), metres)
             });
             if next.is_some_and(|next| !is_news || next.time <= fix.time) {
                 continue;
@@ -98,18 +101,22 @@ impl Tracker {
             if self.deadline.is_some_and(|it| Instant::now() > it) {
                 break;
             }
-            let step = match self.steps.is_empty() && resume.is_known != 0 {
-                true => Step {
-                    fix: index,
-                    layer: Layer::certain(resume.spot, resume.state),
-                    parent: None,
-                    total: 0,
-                },
-                false => advance(&mut self.matcher, &model, &self.steps, fixes, index),
+            let (plane, before) = (Plane::around(fix.point), &fixes[index.max(1) - 1]);
+            let model = model.for_interval(seconds(before, fix));
+            let way = match self.steps.is_empty() && resume.is_known != 0 {
+                true => (Layer::certain(resume.spot, resume.state), None, 0),
+                false => advance(&mut self.matcher, &model, &self.steps, fixes, fix, &plane),
             };
-            self.steps.push(step);
+            let (layer, parent, total) = way;
+            self.steps.push(Step {
+                fix: index,
+                layer,
+                parent,
+                total,
+                as_outlier: model.outlier([before, fix, next.unwrap_or(fix)], &plane),
+            });
             self.lasting += usize::from(next.is_some());
-            last = Some((fix, Plane::around(fix.point)));
+            last = Some((index, plane));
         }
         drive::along(&model, fixes, &self.best_chain())
     }
@@ -174,67 +181,50 @@ impl Certainty {
     }
 }
 
-/// The step of a fix: from the step before, or from an earlier one if that explains more.
+/// The layer, parent and total of a fix: from the step before, or an earlier one if that is likelier.
 fn advance(
     matcher: &mut Matcher,
     model: &Model,
     steps: &[Step],
     fixes: &[Fix],
-    fix: usize,
-) -> Step {
-    let model = &model.for_interval(seconds(&fixes[fix.max(1) - 1], &fixes[fix]));
-    let to = model.observe(&fixes[fix]);
+    fix: &Fix,
+    plane: &Plane,
+) -> (Layer, Option<usize>, u64) {
+    let to = model.observe(fix, plane);
     let Some(nearest) = to.candidates.iter().min_by_key(|it| it.cost) else {
-        return Step {
-            fix,
-            layer: Layer::default(),
-            parent: None,
-            total: 0,
-        };
+        return Default::default();
     };
-    let (mut best, mut ignored, nothing) = (None::<Step>, 0, Observation::default());
-    for (at, from) in steps.iter().enumerate().rev().take(MAX_OUTLIERS + 1) {
-        let metres = fixes[from.fix].point.distance(to.point);
-        if let Some(spot) = from
+    let (mut best, mut least, mut ignored, nothing) = (None, u64::MAX, 0, Observation::default());
+    for (at, step) in steps.iter().enumerate().rev().take(MAX_OUTLIERS + 1) {
+        let from = &fixes[step.fix];
+        let metres = length(plane.place(from.point));
+        if let Some(spot) = step
             .spot()
             .filter(|_| metres <= model.options.breakage_distance)
         {
-            let (before, budget) = (from.total + ignored, best.as_ref().map(|it| it.total));
+            let before = step.total + ignored;
             let [a, b] = [spot, nearest.spot].map(|it| model.rate_on(it.link));
-            let hope = before + (metres * a.min(b)) as u64 + u64::from(nearest.cost);
-            if budget.is_none_or(|budget| hope < budget) {
-                let limits =
-                    model.limits(&fixes[from.fix], &fixes[fix], metres, a.max(b), ignored > 0);
-                let layer = matcher.advance(model, (&from.layer, &nothing), &to, &limits);
-                let (parent, total) = (Some(at), before + u64::from(layer.cost));
-                if budget.is_none_or(|budget| total < budget) {
-                    best = Some(Step {
-                        fix,
-                        layer,
-                        parent,
-                        total,
-                    });
+            // Where even a straight road would not win, the search is spared.
+            if before + (metres * a.min(b)) as u64 + u64::from(nearest.cost) < least {
+                let limits = model.limits(from, fix, metres, a.max(b), ignored > 0);
+                let layer = matcher.advance(model, (&step.layer, &nothing), &to, &limits);
+                let total = before + u64::from(layer.cost);
+                if total < least {
+                    (best, least) = (Some((layer, Some(at), total)), total);
                 }
             }
         }
-        if seconds(&fixes[from.fix], &fixes[steps[steps.len() - 1].fix]) > MAX_OUTLIER_SECONDS {
+        if seconds(from, &fixes[steps[steps.len() - 1].fix]) > MAX_OUTLIER_SECONDS {
             break;
         }
-        let [before, here, after] =
-            [from.fix.max(1) - 1, from.fix, from.fix + 1].map(|it| &fixes[it]);
-        ignored += u64::from(model.outlier(seconds(before, here).min(seconds(here, after))));
+        ignored += u64::from(step.as_outlier);
     }
     best.unwrap_or_else(|| {
-        let limits = model.limits(&fixes[fix], &fixes[fix], 0.0, 0.0, false);
+        let limits = model.limits(fix, fix, 0.0, 0.0, false);
         let layer = matcher.advance(model, (&Layer::default(), &nothing), &to, &limits);
         let parent = steps.iter().rposition(|step| step.spot().is_some());
         // Dear, so that the next fix goes back to the drive before if it can.
         let total = parent.map_or(0, |it| steps[it].total) + u64::from(u32::MAX);
-        Step {
-            fix,
-            layer,
-            parent,
-            total,
-        }
+        (layer, parent, total)
     })
 }

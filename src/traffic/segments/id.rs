@@ -9,11 +9,10 @@ use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::maps::geo::Point;
+use crate::maps::geo::{HALF_TURN, Point};
 
 /// The side of a tile on each level, in the units of a [`Point`]: 4°, 1° and 0.25°.
 const TILE_SIDES: [i64; 3] = [40_000_000, 10_000_000, 2_500_000];
-const HALF_TURN: i64 = 1_800_000_000;
 
 /// An id in OSMLR's layout: `level | tile << 3 | index << 25`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Pod, Zeroable, Serialize)]
