@@ -10,12 +10,10 @@ use foldhash::{HashMap, HashSet};
 use super::segments::{Course, Segments};
 use super::tiles;
 
-pub const FILE: &str = "speeds.csv";
-
-/// Writes the speeds into `dir`, and tells how many of the tiles' segments the map lacks.
-pub fn build(tiles: &[PathBuf], segments: &Segments, dir: &Path) -> Result<usize> {
+/// Writes the speeds to `path`, and tells how many of the tiles' segments the map lacks.
+pub fn build(tiles: &[PathBuf], segments: &Segments, path: &Path) -> Result<usize> {
     let speeds = medians(tiles)?;
-    let mut out = BufWriter::new(File::create(dir.join(FILE))?);
+    let mut out = BufWriter::new(File::create(path)?);
     let mut found = HashSet::default();
     for course in segments.courses() {
         let ids = course.parts.iter().map(|part| part.segment.0);
