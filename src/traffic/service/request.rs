@@ -40,6 +40,7 @@ pub struct Request {
 
 impl Request {
     pub fn parse(json: &[u8]) -> Result<Self> {
+        let json = json.strip_prefix("\u{feff}".as_bytes()).unwrap_or(json);
         let body: Body = serde_json::from_slice(json).map_err(|plain| {
             // Keeping track of the path is slow, so only a bad request pays for it.
             let mut again = serde_json::Deserializer::from_slice(json);
