@@ -12,6 +12,7 @@ mod http;
 mod layers;
 mod limits;
 mod manual;
+mod matching;
 mod paths;
 mod pbf;
 mod report;

@@ -13,6 +13,7 @@ mod hrd;
 mod http;
 #[cfg(feature = "kafka")]
 mod kafka;
+mod matching;
 mod needs;
 mod osrm;
 mod paths;
@@ -36,6 +37,7 @@ fn main() {
         gtfs::trials(),
         help::trials(),
         hrd::trials(),
+        matching::trials(),
         report::trials(),
         slurm::trials(),
         streets::trials(),
