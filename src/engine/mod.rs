@@ -1,12 +1,14 @@
 //! The build system. It knows nothing of maps or timetables, and is given its steps as a list.
 //!
-//! ```no_run
+//! ```
 //! use mimport::engine::{Goal, Plan, Project, Setup};
 //!
-//! let project = Project::load("import.toml".as_ref(), Setup::default())?;
-//! for node in Plan::forecast(&project, &Goal::default())?.statuses() {
+//! let project = Project::load("examples/c-program/import.toml".as_ref(), Setup::default())?;
+//! let plan = Plan::forecast(&project, &Goal::of(vec!["program".into()]))?;
+//! for node in plan.statuses() {
 //!     println!("{node} is {}", node.state());
 //! }
+//! # assert_eq!(plan.statuses().count(), 3);
 //! # Ok::<(), mimport::engine::Error>(())
 //! ```
 

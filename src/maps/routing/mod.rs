@@ -1,17 +1,23 @@
 //! Routes and tables on a contracted street graph.
 //!
-//! ```no_run
+//! ```
+//! use mimport::maps::contract::{Speeds, contract};
 //! use mimport::maps::routing::Router;
+//! use mimport::maps::{osm::Source, profile::Profile, streets};
 //!
-//! # fn main() -> anyhow::Result<()> {
-//! let router = Router::open("data/contract/car".as_ref())?;
+//! let (graph, hierarchy) = (tempfile::tempdir()?, tempfile::tempdir()?);
+//! let map = Source::open(&["examples/town/town.osm"])?;
+//! let car = Profile::load("car", None, &mut |_| Ok(()))?;
+//! streets::build(&map, &car, graph.path(), &|_| {})?;
+//! contract(graph.path(), &Speeds::default(), hierarchy.path(), &|_| {})?;
+//!
+//! // After a build, this folder is data/contract/car.
+//! let router = Router::open(hierarchy.path())?;
 //! let from = router.locate("47.000,8.001".parse()?, 1000.0).expect("a street is near");
 //! let to = router.locate("47.009,8.015".parse()?, 1000.0).expect("a street is near");
-//! if let Some(route) = router.searcher().route(&from, &to) {
-//!     println!("{} s, {} m", route.cost.seconds(), route.cost.metres());
-//! }
-//! # Ok(())
-//! # }
+//! let route = router.searcher().route(&from, &to).expect("they are joined");
+//! assert!((1500.0..2500.0).contains(&route.cost.metres()));
+//! # anyhow::Ok(())
 //! ```
 
 mod climb;

@@ -1,19 +1,21 @@
 //! Walking: a graph of sidewalks, crossings, steps and squares, and the walks on it.
 //!
-//! ```no_run
-//! use mimport::maps::walking::{WalkFinder, Walker, WalkingGraph, WalkingProfile};
+//! ```
+//! use mimport::maps::osm::Source;
+//! use mimport::maps::walking::{self, WalkFinder, Walker, WalkingGraph, WalkingProfile};
 //!
-//! # fn main() -> anyhow::Result<()> {
-//! let graph = WalkingGraph::open("data/ppr".as_ref())?;
+//! let folder = tempfile::tempdir()?;
+//! walking::build(&Source::open(&["examples/town/town.osm"])?, None, folder.path(), &|_| {})?;
+//!
+//! // After a build, this folder is data/ppr.
+//! let graph = WalkingGraph::open(folder.path())?;
 //! let profile = WalkingProfile::load("wheelchair", None, &mut |_| Ok(()))?;
 //! let walker = Walker { graph: &graph, profile: &profile };
 //! let from = walker.link("47.0022,8.0081".parse()?, 1000.0).expect("a way is near");
 //! let to = walker.link("47.0068,8.0079".parse()?, 1000.0).expect("a way is near");
-//! if let Some(walk) = WalkFinder::new(walker).walk(&from, &to) {
-//!     println!("{} s, {} crossings", walk.duration, walk.crossings);
-//! }
-//! # Ok(())
-//! # }
+//! let walk = WalkFinder::new(walker).walk(&from, &to).expect("they are joined");
+//! assert!(walk.crossings > 0);
+//! # anyhow::Ok(())
 //! ```
 
 mod build;
