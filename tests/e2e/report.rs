@@ -145,11 +145,12 @@ fn passwords_in_urls_and_headers_stay_off_the_page() {
 #[test]
 fn the_town_has_its_feeds_and_map_and_survives_a_damaged_output() {
     let space = Space::new();
+    space.copy(&repository("examples/town"), "examples/town");
     space
-        .copy(&repository("examples/town"), "town")
-        .build(&["--from", "town"]);
+        .copy(&repository("import.toml"), "import.toml")
+        .build(&[]);
     let report = facts(&space);
-    for layer in ["stations", "paths", "car parks"] {
+    for layer in ["stations", "paths", "car parks", "shards"] {
         assert!(
             named(&report["layers"], layer)["total"].as_u64() > Some(0),
             "{layer}"

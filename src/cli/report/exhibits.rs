@@ -90,10 +90,11 @@ pub fn layers(plan: &Plan) -> Vec<Layer> {
         corners: points.iter().map(|point| point.coordinates()).collect(),
     };
     let layers = [
+        features("shards", plan, "shards", "shards.geojson"),
         Layer::new("straight hops", &straight, line),
         Layer::new("paths", &matched, line),
-        points("car parks", plan, "parking", "parking.geojson"),
-        points("stations", plan, "schedule", STATIONS_FILE),
+        features("car parks", plan, "parking", "parking.geojson"),
+        features("stations", plan, "schedule", STATIONS_FILE),
     ];
     layers.into_iter().flatten().collect()
 }
@@ -110,18 +111,21 @@ struct Feature {
 }
 
 #[derive(Deserialize)]
-struct Geometry {
-    coordinates: [f64; 2],
+#[serde(tag = "type", content = "coordinates")]
+enum Geometry {
+    Point([f64; 2]),
+    Polygon(Vec<Vec<[f64; 2]>>),
 }
 
 #[derive(Deserialize)]
 struct Properties {
+    #[serde(alias = "shard")]
     name: Option<String>,
     /// A platform's station.
     parent: Option<String>,
 }
 
-fn points(name: &'static str, plan: &Plan, step: &str, file: &str) -> Option<Layer> {
+fn features(name: &'static str, plan: &Plan, step: &str, file: &str) -> Option<Layer> {
     let files = read_each(plan, step, |folder| {
         read_json::<Features>(&folder.join(file))
     });
@@ -138,6 +142,9 @@ fn points(name: &'static str, plan: &Plan, step: &str, file: &str) -> Option<Lay
                 .unwrap_or("without a name")
                 .to_owned(),
         ),
-        corners: vec![feature.geometry.coordinates],
+        corners: match &feature.geometry {
+            Geometry::Point(point) => vec![*point],
+            Geometry::Polygon(rings) => rings.first().cloned().unwrap_or_default(),
+        },
     })
 }

@@ -7,13 +7,16 @@ const LAYER_COLOURS = { shards: "dim", paths: "accent", "straight hops": "soft",
  * A shape's corners, from steps in hundred-thousandths of a degree to x and y with the world 1 wide.
  * @param {number[]} steps
  * @param {number} middle The longitude to stay near, so that a map can cross the antimeridian.
+ * @param {boolean} isLine
  */
-function project(steps, middle) {
+function project(steps, middle, isLine) {
   let [lon, lat] = [0, 0];
+  let turns = Math.round((steps[0] - middle) / 360e5);
   return Array.from({ length: steps.length / 2 }, (_, index) => {
     [lon, lat] = [lon + steps[2 * index], lat + steps[2 * index + 1]];
+    // A long step between two stops is a short one across that line; a shard's side may be long.
+    if (index > 0 && isLine) turns += Math.round(steps[2 * index] / 360e5);
     const radians = (Math.max(-86, Math.min(86, lat / 1e5)) * Math.PI) / 180;
-    const turns = Math.round((lon - middle) / 360e5);
     return { x: lon / 360e5 - turns, y: -Math.asinh(Math.tan(radians)) / (2 * Math.PI) };
   });
 }
@@ -33,7 +36,7 @@ function mainRange(values) {
 function mapSection() {
   const middle = facts.layers.at(-1)?.shapes[0][0] ?? 0;
   /** @param {Layer} layer */
-  const place = (layer) => layer.shapes.map((steps) => project(steps, layer.name === "shards" ? steps[0] : middle));
+  const place = (layer) => layer.shapes.map((steps) => project(steps, middle, layer.name !== "shards"));
   const layers = facts.layers.map((layer) => ({ ...layer, corners: place(layer), isShown: true }));
   // Shards can reach far beyond the data in them.
   const framed = layers.filter((layer) => layer.name !== "shards" || layers.length === 1).flatMap((layer) => layer.corners.flat());
