@@ -146,7 +146,11 @@ impl Step {
         let templates = self.options.templates();
         let mut placeholders = templates
             .iter()
-            .flat_map(|template| template.placeholders());
+            .flat_map(|template| template.placeholders())
+            .filter(|placeholder| **placeholder != Placeholder::Dest);
+        // Any path can stand in for the node's folder.
+        let running = &[(Placeholder::Dest, Value::from("."))];
+        let values = Values { running, ..values };
         // In a download these are all paths and secrets, for which any text will do.
         let is_download = self.info.name == download::STEP;
         match !is_download && placeholders.any(Placeholder::is_known_only_when_running) {
