@@ -87,7 +87,8 @@ impl Definition for Shards {
                 Division::Given(&given)
             }
             Spec::Balanced => {
-                last = options.last.and_then(|it| last_tree(&it, max_nodes));
+                let folder = options.last.filter(|folder| folder.as_os_str() != "");
+                last = folder.and_then(|folder| last_tree(&folder, max_nodes));
                 let last = last.as_ref();
                 Division::Balanced { max_nodes, last }
             }

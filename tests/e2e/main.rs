@@ -16,6 +16,7 @@ mod matching;
 mod paths;
 mod pbf;
 mod report;
+mod shards;
 mod streets;
 #[path = "../support/mod.rs"]
 mod support;

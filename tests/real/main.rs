@@ -19,6 +19,7 @@ mod osrm;
 mod paths;
 mod remote;
 mod report;
+mod shards;
 mod slurm;
 mod streets;
 #[path = "../support/mod.rs"]
@@ -43,6 +44,7 @@ fn main() {
         streets::trials(),
         paths::trials(),
         remote::trials(),
+        shards::trials(),
         walking::trials(),
         #[cfg(feature = "kafka")]
         kafka::trials(),

@@ -5,6 +5,8 @@ use std::os::unix::fs::MetadataExt;
 use std::process::{Child, Command, Stdio};
 
 use libtest_mimic::Trial;
+use mimport::maps::osm::ObjectType;
+use mimport::maps::shards::{DynamicMap, Fetcher, Policy, Remote, Shard, Sharding};
 use mimport::remote::{Client, Location, Patience};
 
 use crate::fleet;
@@ -34,6 +36,7 @@ pub fn trials() -> Vec<Trial> {
             S3,
             probes_and_tiles,
         ),
+        trial("remote::shards_from_s3", S3, shards_from_s3),
         trial("remote::https", &[Need::Program("openssl")], https),
     ]
 }
@@ -233,15 +236,58 @@ fn an_s3_prefix_of_several_pages() {
     assert_eq!(modified(&space, "data/get/0001.csv"), kept);
 }
 
-fn the_library_writes_and_reads_s3() {
-    let minio = Minio::start();
+fn client_of(minio: &Minio) -> Client {
     let endpoint = format!("http://{}", minio.service.address);
     let variables = [
         ("AWS_ENDPOINT_URL", &*endpoint),
         ("AWS_ACCESS_KEY_ID", KEY),
         ("AWS_SECRET_ACCESS_KEY", SECRET),
     ];
-    let client = Client::new(Patience::default()).with_s3_variables(&variables);
+    Client::new(Patience::default()).with_s3_variables(&variables)
+}
+
+fn shards_from_s3() {
+    let (minio, space) = (Minio::start(), Space::new());
+    space.copy(
+        &crate::support::repository("examples/town/town.osm"),
+        "town.osm",
+    );
+    let args = [
+        "step",
+        "shards",
+        "--in",
+        "town.osm",
+        "--with",
+        "max_nodes=40",
+        "--out",
+        "out",
+    ];
+    space.run(&args).success();
+    for name in space.tree("out").keys() {
+        let path = space.path(&format!("out/{name}"));
+        minio
+            .curl(&["-T", path.to_str().unwrap()], &format!("shards/{name}"))
+            .success();
+    }
+    let cached = || {
+        let folder = Location::parse("s3://maps/shards/").unwrap();
+        let remote = Remote::new(client_of(&minio), folder, space.path("cache"));
+        assert_eq!(remote.fetch(Shard::ROOT).unwrap(), None);
+        let sharding = remote.sharding().unwrap();
+        let start = sharding.shard_at("47,8".parse().unwrap());
+        let mut map = DynamicMap::open(sharding, remote, start, Policy::indefinite()).unwrap();
+        let ways = space.read("town.osm").matches("<way ").count();
+        assert_eq!(map.features(ObjectType::Way).unwrap().len(), ways);
+        let names = space.tree("cache").into_keys();
+        Vec::from_iter(names.map(|name| modified(&space, &format!("cache/{name}"))))
+    };
+    let first = cached();
+    assert!(first.len() > 4 && cached() == first);
+}
+
+fn the_library_writes_and_reads_s3() {
+    let minio = Minio::start();
+    let client = client_of(&minio);
     let tile = Location::parse("s3://maps/tiles")
         .unwrap()
         .join("0/a b")

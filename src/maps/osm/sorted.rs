@@ -95,9 +95,11 @@ impl<'a> Sorted<'a> {
             // No object below the next block's lowest is still to come.
             let done = number * size + batch.len();
             let until = blocks.get(done).map_or(u64::MAX, |next| next.0);
+            let is_last = done == blocks.len();
             let mut objects = Vec::new();
             for (_, _, block) in &open {
-                let is_due = |it: &Object| (from..until).contains(&id_order(it.id()));
+                let is_due = |order| order >= from && (order < until || is_last);
+                let is_due = |it: &Object| is_due(id_order(it.id()));
                 objects.extend(block.objects(object_type).filter(is_due));
             }
             sort_objects(&mut objects, |object| *object);

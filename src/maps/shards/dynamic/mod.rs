@@ -127,8 +127,7 @@ impl<'a> DynamicMap<'a> {
             }
         };
         Ok(features(&pieces, |piece| {
-            let place = piece.find(object_type, id).into_iter();
-            Vec::from_iter(place.flat_map(|place| piece.users(place))).into_iter()
+            Vec::from_iter(piece.users((object_type, id))).into_iter()
         }))
     }
 

@@ -18,6 +18,9 @@ use crate::maps::shards::{Area, Shard, trace};
 /// An object's type, and its number among the piece's objects of that type.
 pub type Place = (ObjectType, u32);
 
+/// An object's type and id.
+pub type Key = (ObjectType, i64);
+
 /// A flag for each object of a piece, by type.
 pub type Marks = [Vec<bool>; 3];
 
@@ -30,7 +33,7 @@ pub struct Piece {
     points: Vec<Point>,
     lines: Groups<Point>,
     /// Each way and relation after each of its nodes or members, sorted.
-    users: OnceLock<Vec<(Place, Place)>>,
+    users: OnceLock<Vec<(Key, Place)>>,
 }
 
 impl Piece {
@@ -111,31 +114,33 @@ impl Piece {
         }
     }
 
-    pub fn find(&self, object_type: ObjectType, id: i64) -> Option<Place> {
-        let index = self.ids[object_type as usize].position(id, &mut Cursor::default())?;
-        Some((object_type, index as u32))
-    }
-
-    /// Those of a way's nodes or a relation's members that are in the piece.
-    pub fn parts(&self, place: Place) -> impl Iterator<Item = Place> {
+    /// A way's nodes or a relation's members.
+    fn part_keys(&self, place: Place) -> impl Iterator<Item = Key> {
         let object = self.object(place);
         let nodes = object.way().into_iter().flat_map(|way| way.nodes);
         let members = object.relation().into_iter().flat_map(|it| it.members());
-        let parts = (nodes.map(|&id| (Node, id))).chain(members.map(|it| (it.object_type, it.id)));
-        parts.filter_map(|(object_type, id)| self.find(object_type, id))
+        (nodes.map(|&id| (Node, id))).chain(members.map(|it| (it.object_type, it.id)))
+    }
+
+    /// Those of them that are in the piece.
+    pub fn parts(&self, place: Place) -> impl Iterator<Item = Place> {
+        self.part_keys(place).filter_map(|(object_type, id)| {
+            let index = self.ids[object_type as usize].position(id, &mut Cursor::default())?;
+            Some((object_type, index as u32))
+        })
     }
 
     /// The ways that have this node, and the relations that have this member.
-    pub fn users(&self, place: Place) -> impl Iterator<Item = Place> {
+    pub fn users(&self, key: Key) -> impl Iterator<Item = Place> {
         let users = self.users.get_or_init(|| {
             let all = self.places(Way).chain(self.places(Relation));
-            let pairs = all.flat_map(|user| self.parts(user).map(move |part| (part, user)));
+            let pairs = all.flat_map(|user| self.part_keys(user).map(move |part| (part, user)));
             let mut users: Vec<_> = pairs.collect();
             users.sort_unstable();
             users
         });
-        let from = &users[users.partition_point(|pair| pair.0 < place)..];
-        (from.iter()).map_while(move |&(part, user)| (part == place).then_some(user))
+        let from = &users[users.partition_point(|pair| pair.0 < key)..];
+        (from.iter()).map_while(move |&(part, user)| (part == key).then_some(user))
     }
 
     pub fn mark(&self, passes: impl Fn(Place) -> bool) -> Marks {
