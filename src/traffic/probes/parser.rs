@@ -16,8 +16,8 @@ use crate::traffic::Fix;
 
 /// Metres. A worse accuracy says no more than this one.
 const MAX_ACCURACY: f64 = 1000.0;
-const NO_HEADER: &str = "it is not GPX or JSON Lines, and has no header that names a latitude and a longitude; \
-    add one such as `vehicle,time,lat,lon`, or set a formatter string";
+const NO_HEADER: &str = "it has no header that names a latitude and a longitude, and no JSON object on a line of \
+    its own; add a header such as `vehicle,time,lat,lon`, write one object a line, or set a formatter string";
 
 #[derive(Clone)]
 pub struct Parser {

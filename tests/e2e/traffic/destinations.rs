@@ -107,11 +107,12 @@ fn a_stream_that_must_end_leaves_what_was_refused_in_a_folder() {
 
 #[test]
 fn s3_without_keys_and_an_unknown_scheme_are_refused_at_the_start() {
-    let space = built(&probes(), "");
-    stream(&space, "", &["-o", "s3://tiles/a"])
-        .exits(2)
-        .says("AWS_ACCESS_KEY_ID");
-    stream(&space, "", &["-o", "ftp://127.0.0.1/a"])
-        .exits(2)
-        .says("https://");
+    let (server, space) = (Server::start(), built(&probes(), ""));
+    let ftp = server.url("/a").replace("http", "ftp");
+    for (place, cause) in [("s3://tiles/a", "AWS_ACCESS_KEY_ID"), (&ftp, "https://")] {
+        let mut command = space.command(&["traffic", "stream", "-o", place]);
+        isolate(&mut command).env("AWS_ENDPOINT_URL", server.url(""));
+        Run::of(&mut command).exits(2).says(cause);
+    }
+    assert!(server.requests().is_empty());
 }

@@ -101,7 +101,7 @@ fn it_takes_the_reporters_flags() {
         "-m bus",
         "--with sigma=1",
         "-t a,b",
-        "-t a -b 127.0.0.1:1",
+        "-t a",
     ] {
         stream(
             &space,
