@@ -90,10 +90,16 @@ impl Global {
     }
 
     pub fn file(&self) -> Result<PathBuf> {
-        self.existing_file()?.or_else(|| self.file.clone()).ok_or_else(|| {
-  let error = Error::config(format!("there is no {} in this folder or above it", engine::FILE_NAME));
-  error.hint("run `mimport init`, or `mimport build --from PATH` to import the files there").into()
- })
+        let missing = || {
+            let name = engine::FILE_NAME;
+            let hint =
+                "run `mimport init`, or `mimport build --from PATH` to import the files there";
+            Error::config(format!("there is no {name} in this folder or above it")).hint(hint)
+        };
+        Ok(self
+            .existing_file()?
+            .or_else(|| self.file.clone())
+            .ok_or_else(missing)?)
     }
 
     /// The folder of a node that has been built, such as `contract/car`.

@@ -27,7 +27,10 @@ pub fn run(Args { node }: Args, global: &Global) -> Result<()> {
         )));
     }
     if global.json {
-        let entries = logs.iter().map(|(name, path)| Ok(json!({"name": name, "path": path, "text": String::from_utf8_lossy(&fs::read(path)?)})));
+        let entries = logs.iter().map(|(name, path)| {
+            let text = String::from_utf8_lossy(&fs::read(path)?).into_owned();
+            Ok(json!({"name": name, "path": path, "text": text}))
+        });
         return Ok(output::print_json(
             &json!({"logs": entries.collect::<io::Result<Vec<_>>>()?}),
         )?);

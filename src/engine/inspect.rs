@@ -16,8 +16,7 @@ use super::plan::{Goal, Plan};
 use super::store::files::Look;
 use super::store::layout;
 use super::store::stamp::Stamp;
-
-const REPORT_FILE: &str = "report.json";
+use crate::formats::report;
 
 /// All that is known of one node, or of a rule with items.
 #[derive(Serialize)]
@@ -165,7 +164,7 @@ impl Plan<'_> {
             stamp: Stamp::read(disk, &folder)
                 .ok()
                 .and_then(|(stamp, _)| serde_json::to_value(stamp).ok()),
-            report: json(&layout::join(&folder, REPORT_FILE)),
+            report: json(&layout::join(&folder, report::FILE)),
             folder,
         })
     }

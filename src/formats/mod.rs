@@ -7,6 +7,8 @@ pub mod container;
 pub mod events;
 pub mod kinds;
 pub(crate) mod pipeline;
+pub(crate) mod report;
 pub mod request;
+pub(crate) mod sync;
 pub mod table;
 pub(crate) mod text;

@@ -170,12 +170,6 @@ impl Plane {
         }
     }
 
-    /// Degrees clockwise from north, from -180 to 180, in which `point` lies.
-    pub fn bearing(&self, point: Point) -> f64 {
-        let [east, north] = self.place(point);
-        east.atan2(north).to_degrees()
-    }
-
     /// Where the segment from `a` to `b` comes closest to the origin: the share of its length,
     /// and the distance in metres.
     #[inline]

@@ -1,7 +1,7 @@
 //! S3: its standard variables, signed URLs and listings.
 
 use std::collections::HashMap;
-use std::sync::{Mutex, PoisonError};
+use std::sync::Mutex;
 use std::time::{Duration, Instant};
 
 use rusty_s3::actions::ListObjectsV2;
@@ -13,6 +13,7 @@ use super::client::{self, Client, Response};
 use super::instance;
 use super::location::{self, Location};
 use super::retry::Failure;
+use crate::formats::sync::Locked;
 
 const SIGNATURE_LIFE: Duration = Duration::from_secs(900);
 /// An instance gets new keys at least five minutes before the old ones end.
@@ -103,10 +104,7 @@ impl S3 {
         if keys.is_some() || !instance::is_allowed(self) {
             return Ok(keys);
         }
-        let mut known = self
-            .instance_keys
-            .lock()
-            .unwrap_or_else(PoisonError::into_inner);
+        let mut known = self.instance_keys.locked();
         if known
             .as_ref()
             .is_none_or(|(since, _)| since.elapsed() > INSTANCE_KEYS_LIFE)

@@ -3,7 +3,7 @@
 use std::fs::{self, File, OpenOptions};
 use std::io::{self, Read, Write};
 use std::path::{Path, PathBuf};
-use std::sync::{Mutex, PoisonError};
+use std::sync::Mutex;
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
@@ -18,6 +18,7 @@ use super::record;
 use super::retry::{Failure, Outlook};
 use super::version::Version;
 use crate::formats::events::Transfer;
+use crate::formats::sync::Locked;
 
 const REPORT_EVERY: Duration = Duration::from_millis(500);
 /// How much is written before the disk is asked to start on it.
@@ -62,13 +63,12 @@ impl<'a> Meter<'a> {
     }
 
     pub fn start_at(&self, bytes: u64, total: Option<u64>) {
-        let (transfer, ..) = &mut *self.state.lock().unwrap_or_else(PoisonError::into_inner);
+        let (transfer, ..) = &mut *self.state.locked();
         (transfer.bytes, transfer.total) = (bytes, total);
     }
 
     fn add(&self, bytes: u64) {
-        let (transfer, since, recent) =
-            &mut *self.state.lock().unwrap_or_else(PoisonError::into_inner);
+        let (transfer, since, recent) = &mut *self.state.locked();
         transfer.bytes += bytes;
         *recent += bytes;
         if since.elapsed() >= REPORT_EVERY {

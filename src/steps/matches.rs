@@ -29,7 +29,6 @@ impl Definition for Matches {
                 options.mode
             ))?;
         }
-        let json = serde_json::to_string_pretty(&summary)? + "\n";
-        Ok(std::fs::write(dir.join("report.json"), json)?)
+        crate::formats::report::write(dir, &summary)
     }
 }

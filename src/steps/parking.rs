@@ -3,8 +3,9 @@
 use anyhow::Result;
 
 use super::Definition;
-use super::transfers::{Options, write_report};
+use super::transfers::Options;
 use crate::formats::events::Events;
+use crate::formats::report;
 use crate::formats::request::Request;
 use crate::maps::osm::Source;
 use crate::maps::parking;
@@ -28,6 +29,6 @@ impl Definition for Parking {
             events.progress(it)
         });
         let report = parking::build(&source, &graph, &stations, &reach, &request.dir, &progress)?;
-        write_report(request, &report)
+        report::write(&request.dir, &report)
     }
 }

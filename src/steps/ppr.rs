@@ -5,8 +5,8 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::Definition;
-use super::transfers::write_report;
 use crate::formats::events::Events;
+use crate::formats::report;
 use crate::formats::request::Request;
 use crate::maps::elevation::Terrain;
 use crate::maps::osm::Source;
@@ -41,6 +41,6 @@ impl Definition for Ppr {
                 "{flat} of {all} edges count as level: they lie outside the elevation tiles, or in voids"
             ))?;
         }
-        write_report(request, &report)
+        report::write(&request.dir, &report)
     }
 }

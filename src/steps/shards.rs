@@ -9,8 +9,8 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::Definition;
-use super::transfers::write_report;
 use crate::formats::events::Events;
+use crate::formats::report;
 use crate::formats::request::Request;
 use crate::maps::osm::Source;
 use crate::maps::shards::{self, Division, QuadTree, Slippy};
@@ -100,6 +100,6 @@ impl Definition for Shards {
             shards: written.len(),
             max_nodes: matches!(options.sharding, Spec::Balanced).then_some(max_nodes),
         };
-        write_report(request, &report)
+        report::write(&request.dir, &report)
     }
 }

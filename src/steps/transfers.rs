@@ -2,13 +2,14 @@
 
 use std::path::Path;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Result, ensure};
 use schemars::JsonSchema;
 use serde::de::Error;
-use serde::{Deserialize, Deserializer, Serialize};
+use serde::{Deserialize, Deserializer};
 
 use super::Definition;
 use crate::formats::events::Events;
+use crate::formats::report;
 use crate::formats::request::Request;
 use crate::maps::walking::{Reach, WalkingGraph, WalkingProfile, places, transfers};
 
@@ -98,12 +99,6 @@ impl Definition for Transfers {
                  and have no transfers; report.json lists them"
             ))?;
         }
-        write_report(request, &report)
+        report::write(&request.dir, &report)
     }
-}
-
-pub fn write_report(request: &Request, report: &impl Serialize) -> Result<()> {
-    let path = request.dir.join("report.json");
-    let text = serde_json::to_string_pretty(report)? + "\n";
-    std::fs::write(&path, text).with_context(|| format!("cannot write {}", path.display()))
 }

@@ -4,10 +4,10 @@
 //! depend on the order of the rows, on duplicates, or on the rows of other days.
 
 use std::collections::BTreeMap;
-use std::fs;
+
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 use bytemuck::{Pod, Zeroable};
 use jiff::Timestamp;
 use rayon::prelude::*;
@@ -135,9 +135,7 @@ pub fn build(
         duplicates,
         days,
     };
-    let path = dir.join("report.json");
-    fs::write(&path, serde_json::to_string_pretty(&report)? + "\n")
-        .with_context(|| format!("cannot write {}", path.display()))?;
+    crate::formats::report::write(dir, &report)?;
     Ok(report)
 }
 

@@ -138,8 +138,7 @@ fn import_as(
     let feed = builder.finish();
     schedule::write_feed(&feed, folder)?;
     describe(&feed, covered, &mut report, events)?;
-    let json = serde_json::to_string_pretty(&report)? + "\n";
-    fs::write(folder.join("report.json"), json).context("cannot write report.json")?;
+    crate::formats::report::write(folder, &report)?;
     Ok(report)
 }
 

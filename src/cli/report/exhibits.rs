@@ -50,7 +50,7 @@ pub fn feeds(plan: &Plan) -> Vec<Feed> {
 }
 
 fn feed(folder: &Path) -> Result<Feed> {
-    let report: Value = read_json(&folder.join("report.json"))?;
+    let report: Value = read_json(&folder.join(crate::formats::report::FILE))?;
     let file = Schedule::open(&folder.join(FEED_FILE))?;
     let feed = file.feed(0)?;
     let service = feed.info.service;

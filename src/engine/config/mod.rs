@@ -5,6 +5,7 @@ pub mod document;
 mod download;
 pub mod each;
 pub mod guards;
+mod input;
 pub mod items;
 pub mod keys;
 mod layers;
@@ -16,6 +17,7 @@ pub mod rule;
 pub mod runner;
 pub mod script;
 pub mod setting;
+mod settings;
 mod shell_scan;
 pub mod spec;
 pub mod surroundings;
@@ -28,12 +30,15 @@ use std::path::{Path, PathBuf};
 use self::action::StepInfo;
 use self::document::{Entry, Table};
 use self::each::Each;
-use self::reference::{Reference, Symbol, Symbols, Target};
+pub use self::input::Input;
+use self::input::paths;
+use self::reference::{Reference, Symbol, Symbols};
 use self::rule::Rule;
-use self::runner::{Runner, Slurm};
-use self::setting::{Coverage, Memory, Secrets, Setting, Variable};
+
+use self::setting::{Coverage, Variable};
+pub use self::settings::Settings;
 use self::spec::{Scope, Spec};
-use self::surroundings::{Inbox, Publishing};
+use self::surroundings::Publishing;
 use self::template::{Values, Vars};
 use super::error::{Error, Result, Span};
 use super::store::disk::Disk;
@@ -72,25 +77,6 @@ pub struct Project {
     /// The rules that are not skipped, each after those that it refers to.
     pub(crate) order: Vec<usize>,
     publishing: Option<Publishing>,
-}
-
-#[derive(Debug)]
-pub struct Settings {
-    pub jobs: Option<u32>,
-    pub memory: Option<Memory>,
-    pub coverage: Coverage,
-    pub env: Vec<Variable>,
-    pub secrets: Secrets,
-    pub runner: Runner,
-    pub slurm: Slurm,
-}
-
-#[derive(Debug)]
-pub struct Input {
-    pub name: String,
-    pub paths: Vec<Reference>,
-    pub inbox: Option<Inbox>,
-    pub coverage: Coverage,
 }
 
 impl Project {
@@ -309,109 +295,6 @@ impl Project {
         };
         Err(Error::config(problem))
     }
-}
-
-impl Settings {
-    /// The settings and the output folder.
-    fn parse(table: &Table, vars: &Vars, disk: &Disk) -> Result<(Self, String)> {
-        document::check_keys(table, keys::SETTINGS, "in [settings]")?;
-        let settings = Self {
-            jobs: Setting::constant(table.get("jobs"), vars)?,
-            memory: Setting::constant(table.get("memory"), vars)?,
-            coverage: Setting::constant(table.get("fingerprint"), vars)?.unwrap_or_default(),
-            env: Setting::constant(table.get("env"), vars)?.unwrap_or_default(),
-            secrets: Setting::constant(table.get("secrets"), vars)?.unwrap_or_default(),
-            runner: Setting::constant(table.get("runner"), vars)?.unwrap_or_default(),
-            slurm: Slurm::parse(table.get("slurm"), vars)?,
-        };
-        if let (Some(0), Some(entry)) = (settings.jobs, table.get("jobs")) {
-            return Err(entry
-                .span
-                .error("`jobs` must be at least 1")
-                .hint("leave it out to use all cores"));
-        }
-        let Some(entry) = table.get("output") else {
-            return Ok((settings, "data".to_owned()));
-        };
-        entry.text()?;
-        let output =
-            disk.relative(&Setting::<String>::constant(Some(entry), vars)?.unwrap_or_default());
-        if disk
-            .absolute(&output)
-            .canonicalize()
-            .is_ok_and(|output| disk.root().starts_with(output))
-        {
-            return Err(entry
-                .span
-                .error("the output folder must not hold import.toml")
-                .hint("name a folder of its own, such as \"data\""));
-        }
-        Ok((settings, output))
-    }
-}
-
-impl Input {
-    fn parse(
-        name: &str,
-        entry: &Entry,
-        vars: &Vars,
-        symbols: &Symbols,
-        settings: &Settings,
-        disk: &Disk,
-    ) -> Result<Self> {
-        let inbox = entry
-            .as_table()
-            .map(|table| Inbox::parse(name, table, vars, disk))
-            .transpose()?
-            .flatten();
-        let (path, coverage) = match entry.as_table() {
-            Some(table) => {
-                let foreign = if inbox.is_some() { "path" } else { "enabled" };
-                let keys = keys::without(keys::INPUT, &[foreign]);
-                document::check_keys(table, &keys, &format!("in the input `{name}`"))?;
-                (
-                    table.get("path"),
-                    Setting::constant(table.get("fingerprint"), vars)?,
-                )
-            }
-            None => (Some(entry), None),
-        };
-        Ok(Self {
-            name: name.to_owned(),
-            paths: paths(path, "an input", vars, symbols)?,
-            inbox,
-            coverage: coverage.unwrap_or(settings.coverage),
-        })
-    }
-}
-
-/// References that can only be files, folders and globs.
-fn paths(
-    entry: Option<&Entry>,
-    place: &str,
-    vars: &Vars,
-    symbols: &Symbols,
-) -> Result<Vec<Reference>> {
-    let parse = |entry| {
-        let reference = Reference::parse(entry, vars, symbols)?;
-        match &reference.target {
-            Target::Path(pattern) => pattern.template.allow_only_vars(place)?,
-            Target::Named { .. } => {
-                let error = reference
-                    .span
-                    .error(format!("{place} takes files, folders and globs, not nodes"));
-                return Err(
-                    error.hint("make it a rule with `start_from`, which can stand in for an input")
-                );
-            }
-        }
-        Ok(reference)
-    };
-    entry
-        .map_or(&[][..], Entry::one_or_many)
-        .iter()
-        .map(parse)
-        .collect()
 }
 
 fn check_name(name: &str, span: &Span) -> Result<()> {

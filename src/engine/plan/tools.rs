@@ -1,7 +1,7 @@
 //! The programs and scripts that a command runs, found as well as its words allow.
 
 use std::borrow::Cow;
-use std::sync::{LazyLock, Mutex, OnceLock, PoisonError};
+use std::sync::{LazyLock, Mutex, OnceLock};
 
 use foldhash::{HashMap, HashSet};
 
@@ -17,6 +17,7 @@ use crate::engine::error::{Error, Result};
 use crate::engine::store::files::{Found, Look};
 use crate::engine::store::fingerprint::Fingerprint;
 use crate::engine::store::layout;
+use crate::formats::sync::Locked;
 
 /// An update of the system replaces these without changing what they do.
 pub const BASE_UTILITIES: &str = "awk base64 basename bash bunzip2 bzip2 cat chmod chown cksum cmp \
@@ -317,11 +318,7 @@ impl Plan<'_> {
             return None;
         }
         let disk = &self.project.disk;
-        let mut known = self
-            .programs
-            .0
-            .lock()
-            .unwrap_or_else(PoisonError::into_inner);
+        let mut known = self.programs.0.locked();
         let may_hold = |folder: &&str| {
             known.len() < FEW
                 || self.listings.of(disk, folder).is_ok_and(|names| {

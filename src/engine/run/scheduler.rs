@@ -23,6 +23,7 @@ use crate::engine::plan::link::Readiness;
 use crate::engine::plan::node::{NodeId, NodeRef, Outcome};
 use crate::engine::store::index;
 use crate::engine::store::stamp::Stamp;
+use crate::formats::sync::Locked;
 
 /// What a node that never ran is assumed to take.
 const UNKNOWN_SECONDS: f32 = 1.0;
@@ -116,7 +117,7 @@ pub(super) fn run<'a>(context: &'a Context<'a>, queue: Queue<Task>, limits: Limi
 
 impl<'a> Scheduler<'a> {
     fn lock(&self) -> MutexGuard<'_, State<'a>> {
-        self.state.lock().unwrap_or_else(PoisonError::into_inner)
+        self.state.locked()
     }
 
     fn work<'s>(&'s self, scope: &'s Scope<'s, '_>, worker: usize) {

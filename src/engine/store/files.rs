@@ -2,7 +2,7 @@
 
 use std::hash::BuildHasher;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::{Mutex, MutexGuard};
 
 use borsh::BorshSerialize;
 use compact_str::CompactString;
@@ -16,6 +16,7 @@ use super::index::Index;
 use super::seen::{self, Seen};
 use crate::engine::config::setting::Coverage;
 use crate::engine::error::Result;
+use crate::formats::sync::Locked;
 
 const PART: &str = "files";
 const SHARDS: usize = 32;
@@ -81,9 +82,7 @@ impl FileCache {
 
     fn shard(&self, path: &str) -> MutexGuard<'_, Shard> {
         let number = FixedState::default().hash_one(path) as usize % SHARDS;
-        self.shards[number]
-            .lock()
-            .unwrap_or_else(PoisonError::into_inner)
+        self.shards[number].locked()
     }
 
     pub fn look(&self, disk: &Disk, path: &str, coverage: Coverage, look: Look) -> Result<Found> {
@@ -139,7 +138,7 @@ impl FileCache {
             return Ok(());
         }
         self.shards.par_iter().for_each(|shard| {
-            let mut shard = shard.lock().unwrap_or_else(PoisonError::into_inner);
+            let mut shard = shard.locked();
             shard.retain(|_, entry| entry.identity.is_some() || !forget_unused);
             for (path, entry) in shard.iter_mut() {
                 if entry.identity.is_some() && !entry.reading.seen.is_trusted() {
@@ -149,7 +148,7 @@ impl FileCache {
         });
         index.save(PART, |bytes| {
             self.shards.iter().try_for_each(|shard| {
-                let shard = shard.lock().unwrap_or_else(PoisonError::into_inner);
+                let shard = shard.locked();
                 shard
                     .iter()
                     .try_for_each(|(path, entry)| (path, entry.reading).serialize(bytes))

@@ -1,6 +1,6 @@
 //! Finds what globs match. Each folder is listed once per build, however many nodes search it.
 
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex};
 
 use foldhash::HashMap;
 
@@ -9,6 +9,7 @@ use super::layout;
 use crate::engine::config::reference::{Glob, Pattern};
 use crate::engine::config::template::Values;
 use crate::engine::error::Result;
+use crate::formats::sync::Locked;
 
 #[derive(Default)]
 pub struct Listings(Mutex<HashMap<String, Arc<[Entry]>>>);
@@ -16,7 +17,7 @@ pub struct Listings(Mutex<HashMap<String, Arc<[Entry]>>>);
 impl Listings {
     /// The sorted entries of a folder.
     pub fn of(&self, disk: &Disk, folder: &str) -> Result<Arc<[Entry]>> {
-        let mut listings = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut listings = self.0.locked();
         if let Some(names) = listings.get(folder) {
             return Ok(names.clone());
         }

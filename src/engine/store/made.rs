@@ -6,13 +6,14 @@
 use std::collections::BTreeSet;
 use std::fs::{self, OpenOptions};
 use std::io::Write;
-use std::sync::{Mutex, PoisonError};
+use std::sync::Mutex;
 
 use super::disk::Disk;
 use super::layout::{self, Layout, STAMP_ENDING};
 use super::stamp::Stamp;
 use crate::engine::config::Project;
 use crate::engine::error::{Attempted, Error, Result};
+use crate::formats::sync::Locked;
 
 pub struct Made<'p> {
     disk: &'p Disk,
@@ -36,7 +37,7 @@ impl<'p> Made<'p> {
     }
 
     fn with<T>(&self, act: impl FnOnce(&mut BTreeSet<String>) -> T) -> T {
-        let mut folders = self.folders.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut folders = self.folders.locked();
         act(folders.get_or_insert_with(|| {
             let text = fs::read(self.disk.absolute(&self.path)).unwrap_or_default();
             let text = String::from_utf8_lossy(&text);
@@ -81,7 +82,7 @@ impl<'p> Made<'p> {
 
     /// Deletes the node that a rule was before it had items, so that they can move into `folder`.
     pub fn retire(&self, folder: &str, unique: &str) -> Result<()> {
-        let _one_at_a_time = self.retiring.lock().unwrap_or_else(PoisonError::into_inner);
+        let _one_at_a_time = self.retiring.locked();
         if self.is_node(folder) {
             if Stamp::read(self.disk, folder).is_ok_and(|(stamp, _)| stamp.is_irreplaceable()) {
                 return Err(Error::failure(format!("{folder} holds what the rule made before it had items, which cannot be made again"))

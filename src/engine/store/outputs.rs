@@ -16,6 +16,7 @@ use super::seen::Seen;
 use super::stamp::Fingerprints;
 use crate::engine::config::setting::Coverage;
 use crate::engine::error::{Attempted, Error, Result};
+use crate::formats::sync::Locked;
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize, BorshSerialize, BorshDeserialize)]
 pub struct Outputs {
@@ -162,10 +163,7 @@ impl Survey<'_> {
         let outputs = self.read(&tree, top, |name, bytes| {
             if memchr::memmem::find(bytes, staging_name.as_bytes()).is_some() && !bytes.contains(&0)
             {
-                telling
-                    .lock()
-                    .unwrap_or_else(PoisonError::into_inner)
-                    .push(name.to_owned());
+                telling.locked().push(name.to_owned());
             }
         })?;
         Ok((

@@ -3,8 +3,10 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard};
 use std::time::Duration;
+
+use crate::formats::sync::Locked;
 
 /// The paths that a build looked at, each as it was before the first look.
 #[derive(Clone, Debug, Default)]
@@ -36,7 +38,7 @@ fn sight(path: &Path, interest: Interest) -> Sight {
 
 impl Trail {
     fn sights(&self) -> MutexGuard<'_, BTreeMap<(PathBuf, Interest), Sight>> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+        self.0.locked()
     }
 
     pub(crate) fn note(&self, path: PathBuf, interest: Interest) {

@@ -1,10 +1,11 @@
 //! Deletes replaced outputs in the background. Freeing blocks can wait on the disk for longer than
 //! a short node runs.
 
+use std::sync::Mutex;
 use std::sync::mpsc::{self, Sender};
-use std::sync::{Mutex, PoisonError};
 
 use super::disk::Disk;
+use crate::formats::sync::Locked;
 
 const THREADS: usize = 2;
 
@@ -15,13 +16,7 @@ impl Trash {
     pub fn during<T>(disk: &Disk, work: impl FnOnce(Self) -> T) -> T {
         let (sender, receiver) = mpsc::channel::<String>();
         let receiver = Mutex::new(receiver);
-        let next = || {
-            receiver
-                .lock()
-                .unwrap_or_else(PoisonError::into_inner)
-                .recv()
-                .ok()
-        };
+        let next = || receiver.locked().recv().ok();
         // What cannot be deleted wastes space, but no build reads it.
         let empty = || std::iter::from_fn(next).for_each(|path| _ = disk.remove(&path));
         std::thread::scope(|scope| {

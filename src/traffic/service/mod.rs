@@ -5,13 +5,14 @@ mod request;
 mod response;
 
 use std::collections::BTreeMap;
-use std::sync::{Mutex, PoisonError};
+use std::sync::Mutex;
 use std::time::{Duration, Instant};
 
 use hyper::StatusCode;
 
 use super::matching::{Options, Reporter, Roads, mode_of};
 use super::segments::Levels;
+use crate::formats::sync::Locked;
 pub use http::serve;
 use request::Request;
 
@@ -76,7 +77,7 @@ impl Service {
         let options = request
             .options(&mode.options, levels)
             .map_err(Refusal::bad)?;
-        let idle = || mode.idle.lock().unwrap_or_else(PoisonError::into_inner);
+        let idle = || mode.idle.locked();
         let mut reporter = idle().pop().unwrap_or_else(|| Reporter::new(&mode.roads));
         let deadline = Instant::now() + PATIENCE;
         let report = reporter.report_once(&request.fixes, &options, request.is_finished, deadline);

@@ -1,7 +1,7 @@
 //! Matches the stop sequences of one feed and mode.
 
 use std::collections::BTreeMap;
-use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
+use std::sync::{Arc, Mutex, OnceLock};
 
 use foldhash::HashMap;
 use rayon::prelude::*;
@@ -12,6 +12,7 @@ use super::habits::{Habits, MAX_SWAP, is_swapped};
 use super::networks::{LineNetwork, ModeNetwork, Ways};
 use super::stops::{StopFinder, Surroundings};
 use super::survey::Survey;
+use crate::formats::sync::Locked;
 use crate::maps::geo::Point;
 use crate::maps::lines::Lines;
 use crate::maps::matching::{Layer, Leg, Matcher, Network, Observation, best_sequence};
@@ -43,10 +44,6 @@ pub struct Context<'a> {
     pub hops: &'a Mutex<HopStore>,
     /// Is told of each run that is done.
     pub count: &'a (dyn Fn() + Sync),
-}
-
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 /// The searches made so far, by the two stops and the layer at the first. How the candidates of a
@@ -127,7 +124,7 @@ impl<W: Ways> ModeMatcher<W> {
         run: &[u32],
         searches: &Searches,
     ) -> Vec<Arc<OnceLock<Layer>>> {
-        let mut matcher = lock(&self.matchers[rayon::current_thread_index().unwrap_or(0)]);
+        let mut matcher = self.matchers[rayon::current_thread_index().unwrap_or(0)].locked();
         let (habits, nothing) = (Habits::of(mode), Layer::default());
         let mut layers = Vec::<Arc<OnceLock<Layer>>>::with_capacity(run.len());
         let mut before = None;
@@ -142,7 +139,7 @@ impl<W: Ways> ModeMatcher<W> {
             let is_swapped =
                 around.is_some_and(|it| is_swapped(it.map(|it| stops[it as usize].point)));
             let key = (before, stop, is_swapped, layer.key().collect());
-            let search = Arc::clone(lock(searches).entry(key).or_default());
+            let search = Arc::clone(searches.locked().entry(key).or_default());
             search.get_or_init(|| {
                 let [from, to] = [before.unwrap_or(stop), stop].map(|it| &stops[it as usize]);
                 let limits = habits.limits(from.point.distance(to.point), is_swapped);
@@ -236,7 +233,7 @@ impl Context<'_> {
                 None if lost.all(|end| self.is_on_map(stops[end])) => Some(Gap::NoWayNearby),
                 None => Some(Gap::OutsideMap),
             };
-            lock(self.hops).add(&course, gap)
+            self.hops.locked().add(&course, gap)
         });
         let hops = hops.collect();
         (self.count)();

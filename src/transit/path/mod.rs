@@ -16,7 +16,7 @@ use std::path::Path;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::sync::{Mutex, PoisonError};
 
-use anyhow::{Context as _, Result};
+use anyhow::Result;
 use indexmap::IndexSet;
 use rayon::prelude::*;
 
@@ -84,12 +84,7 @@ pub fn build(
     }
     let hops = hops.into_inner().unwrap_or_else(PoisonError::into_inner);
     report.stored_hops = file::write(&folder.join(FILE), &hops, &courses)?;
-    let (path, text) = (
-        folder.join("report.json"),
-        serde_json::to_string_pretty(&report)?,
-    );
-    std::fs::write(&path, text + "\n")
-        .with_context(|| format!("cannot write {}", path.display()))?;
+    crate::formats::report::write(folder, &report)?;
     Ok(report)
 }
 

@@ -6,12 +6,13 @@ use std::ffi::OsString;
 use std::fs::File;
 use std::io::Read;
 use std::os::unix::ffi::{OsStrExt, OsStringExt};
-use std::sync::{Mutex, PoisonError};
+use std::sync::Mutex;
 
 use percent_encoding::{NON_ALPHANUMERIC, percent_decode, percent_encode};
 
 use crate::engine::error::{Attempted, Result};
 use crate::engine::run::order::Order;
+use crate::formats::sync::Locked;
 
 const PREFIX: &str = "MIMPORT_PAD_";
 const RANDOM: &str = "/dev/urandom";
@@ -44,7 +45,7 @@ fn apply(value: &mut OsString, pad: &[u8]) {
 impl Pads {
     /// Masks the order's secrets, and gives the variables with which the job can read them.
     pub fn mask(&self, order: &mut Order) -> Result<Vec<String>> {
-        let mut pads = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut pads = self.0.locked();
         let mut variables = Vec::new();
         for (name, value) in sensitive(order) {
             let mut pad = pads.get(value).cloned().unwrap_or_default();

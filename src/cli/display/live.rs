@@ -1,33 +1,24 @@
-//! Shows a build as it goes: live on a terminal, and otherwise one plain line per event.
+//! A row for each rule and a bar for each running node, redrawn in place.
 
 use std::collections::HashMap;
-use std::io::IsTerminal;
+use std::sync::Mutex;
 use std::sync::mpsc::{self, RecvTimeoutError};
-use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
-use bytesize::ByteSize;
 use console::{Term, style};
 use indexmap::IndexMap;
 use indicatif::{MultiProgress, ProgressBar, ProgressDrawTarget, ProgressStyle};
 
-use super::Global;
-use super::output::{self, Plain};
+use super::bytes_and_rate;
+use crate::cli::output::{self, Plain};
 use crate::engine::{Observer, Outcome, Plan, Status};
 use crate::formats::events::Transfer;
+use crate::formats::sync::Locked;
 
 const NAME_WIDTH: usize = 30;
 const FRAME: Duration = Duration::from_millis(100);
 
-/// Runs `build` with the observer that suits standard error.
-pub fn follow<T>(plan: &Plan, global: &Global, build: impl FnOnce(&dyn Observer) -> T) -> T {
-    let is_dumb = std::env::var_os("TERM").is_some_and(|term| term == "dumb");
-    if global.quiet || global.verbose || is_dumb || !std::io::stderr().is_terminal() {
-        return build(&Lines {
-            global,
-            percents: Mutex::default(),
-        });
-    }
+pub fn follow<T>(plan: &Plan, build: impl FnOnce(&dyn Observer) -> T) -> T {
     let target = ProgressDrawTarget::term_like_with_hz(Box::new(Term::buffered_stderr()), 20);
     let live = Live {
         screen: MultiProgress::with_draw_target(target),
@@ -54,91 +45,6 @@ pub fn follow<T>(plan: &Plan, global: &Global, build: impl FnOnce(&dyn Observer)
     })
 }
 
-fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
-}
-
-fn bytes_and_rate(Transfer { bytes, total, rate }: Transfer) -> String {
-    let total = total.map_or_else(String::new, |total| format!(" of {}", ByteSize(total)));
-    format!("{}{total}, {}/s", ByteSize(bytes), ByteSize(rate))
-}
-
-struct Lines<'a> {
-    global: &'a Global,
-    /// The last progress printed for each node.
-    percents: Mutex<IndexMap<String, u32>>,
-}
-
-impl Observer for Lines<'_> {
-    fn queued(&self, node: Status, job: &str, reason: &str) {
-        if reason.is_empty() {
-            self.global
-                .inform(format_args!("queued {} as job {job}", Plain(node)));
-        } else if self.global.verbose {
-            output::tell(Plain(format_args!("queued {node}: {reason}")));
-        }
-    }
-
-    fn delayed(&self, why: &str) {
-        self.global.inform(Plain(why));
-    }
-
-    fn started(&self, node: Status, command: &str, _: Option<f32>) {
-        self.global.inform(format_args!("running {}", Plain(node)));
-        if self.global.verbose {
-            command
-                .lines()
-                .for_each(|line| output::tell(format_args!("  {}", Plain(line))));
-        }
-    }
-
-    fn progressed(&self, node: Status, percent: f64) {
-        let percent = percent as u32;
-        if self.global.verbose
-            && locked(&self.percents).insert(node.to_string(), percent) != Some(percent)
-        {
-            output::tell(format_args!("progress {} {percent}%", Plain(node)));
-        }
-    }
-
-    fn transferred(&self, node: Status, transfer: Transfer) {
-        if self.global.verbose {
-            output::tell(format_args!(
-                "progress {} {}",
-                Plain(node),
-                bytes_and_rate(transfer)
-            ));
-        }
-    }
-
-    fn repeating(&self, node: Status, why: &str) {
-        self.global
-            .inform(Plain(format_args!("repeating {node}: {why}")));
-    }
-
-    fn ended(&self, node: Status) {
-        match node.outcome {
-            Some(Outcome::Ran(ran)) => {
-                let time = output::duration(
-                    Duration::try_from_secs_f32(ran.seconds()).unwrap_or_default(),
-                );
-                self.global
-                    .inform(format_args!("finished {} in {time}", Plain(node)));
-            }
-            Some(Outcome::Tolerated(_)) => self
-                .global
-                .inform(format_args!("tolerated {}", Plain(node))),
-            Some(Outcome::Failed(_)) => self.global.inform(format_args!("failed {}", Plain(node))),
-            _ => {}
-        }
-        if self.global.verbose {
-            node.reasons()
-                .iter()
-                .for_each(|reason| output::tell(format_args!("  {}", output::explain(reason))));
-        }
-    }
-}
-
 struct Live {
     screen: MultiProgress,
     running: Mutex<IndexMap<String, Running>>,
@@ -163,7 +69,7 @@ struct Row {
 
 impl Observer for Live {
     fn queued(&self, node: Status, _: &str, reason: &str) {
-        let mut queued = locked(&self.queued);
+        let mut queued = self.queued.locked();
         let items = queued.entry(node.rule.to_owned()).or_default();
         items.insert(node.item.unwrap_or_default().to_owned(), reason.to_owned());
     }
@@ -181,17 +87,19 @@ impl Observer for Live {
             percent: None,
             transfer: None,
         };
-        locked(&self.running).insert(node.to_string(), running);
+        self.running.locked().insert(node.to_string(), running);
     }
 
     fn progressed(&self, node: Status, percent: f64) {
-        locked(&self.running)
+        self.running
+            .locked()
             .entry(node.to_string())
             .and_modify(|running| running.percent = Some(percent));
     }
 
     fn transferred(&self, node: Status, transfer: Transfer) {
-        locked(&self.running)
+        self.running
+            .locked()
             .entry(node.to_string())
             .and_modify(|running| running.transfer = Some(transfer));
     }
@@ -262,15 +170,15 @@ impl Running {
 
 impl Live {
     fn forget(&self, node: Status) {
-        locked(&self.running).shift_remove(&node.to_string());
-        if let Some(items) = locked(&self.queued).get_mut(node.rule) {
+        self.running.locked().shift_remove(&node.to_string());
+        if let Some(items) = self.queued.locked().get_mut(node.rule) {
             items.swap_remove(node.item.unwrap_or_default());
         }
     }
 
     /// How many of a rule's nodes wait on the cluster, and why.
     fn queue_of(&self, rule: &str) -> Option<String> {
-        let queued = locked(&self.queued);
+        let queued = self.queued.locked();
         let items = queued.get(rule)?;
         let reason = match items.last()?.1.as_str() {
             "" => String::new(),
@@ -290,7 +198,9 @@ impl Live {
             .map(|nodes| console::measure_text_width(nodes[0].rule))
             .max()
             .unwrap_or(0);
-        let running: Vec<String> = locked(&self.running)
+        let running: Vec<String> = self
+            .running
+            .locked()
             .values()
             .map(|running| running.rule.clone())
             .collect();
@@ -353,7 +263,9 @@ impl Live {
         let room = usize::from(Term::stderr().size().0)
             .saturating_sub(2)
             .max(2);
-        let nodes: Vec<Row> = locked(&self.running)
+        let nodes: Vec<Row> = self
+            .running
+            .locked()
             .iter()
             .take(room / 2)
             .map(|(name, running)| running.row(name))
