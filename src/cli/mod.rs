@@ -56,7 +56,18 @@ struct Cli {
     global: Global,
 }
 
+impl Cli {
+    /// With the arguments of every command, to look through.
+    fn whole() -> clap::Command {
+        let mut command = <Self as clap::CommandFactory>::command();
+        command.build();
+        command
+    }
+}
+
+// Only the command that is given has its arguments set up.
 #[derive(Subcommand)]
+#[command(defer = true)]
 enum Command {
     /// Run what is stale
     Build(build::Args),

@@ -5,7 +5,7 @@ use std::io::Write;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Result, bail};
-use clap::CommandFactory;
+
 use serde_json::{Value, json};
 
 use super::help::steps::describe;
@@ -115,8 +115,7 @@ fn request_from(args: &Args, step: &Step) -> Result<Request> {
 }
 
 fn print_help() -> Result<()> {
-    let mut cli = Cli::command();
-    cli.build();
+    let mut cli = Cli::whole();
     cli.find_subcommand_mut("step")
         .map(clap::Command::print_help)
         .transpose()?;

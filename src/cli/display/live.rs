@@ -113,10 +113,8 @@ impl Observer for Live {
 
     fn ended(&self, node: Status) {
         self.forget(node);
-        if let Some(Outcome::Failed(failure)) = node.outcome {
-            let _ = self
-                .screen
-                .println(Plain(format_args!("failed {node}: {}", failure.error)).to_string());
+        if let Some(Outcome::Failed(_)) = node.outcome {
+            let _ = self.screen.println(format!("failed {}", Plain(node)));
         }
     }
 }
@@ -287,11 +285,13 @@ impl Live {
 
     fn draw(&self, rows: &[Row], bars: &mut Vec<ProgressBar>) {
         const STEPS: u64 = 1000;
+        let has_room = Term::stderr().size().1 >= 70;
         bars.drain(rows.len().min(bars.len())..)
             .for_each(|bar| self.screen.remove(&bar));
         bars.resize_with(rows.len(), || self.screen.add(ProgressBar::new(STEPS)));
         for (row, bar) in rows.iter().zip(bars.iter()) {
-            let template = if row.share.is_some() {
+            // A row that wraps could not be drawn over.
+            let template = if row.share.is_some() && has_room {
                 "{prefix} [{bar:16}] {wide_msg}"
             } else {
                 "{prefix} {wide_msg}"

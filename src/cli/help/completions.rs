@@ -33,7 +33,7 @@ pub fn run(Args { shell }: Args) -> Result<()> {
 
 /// If it is the script that calls, answers it and ends the process.
 pub fn answer_shell() {
-    CompleteEnv::with_factory(|| with_names(Cli::command()))
+    CompleteEnv::with_factory(|| with_names(Cli::whole()))
         .var(VARIABLE)
         .complete();
 }

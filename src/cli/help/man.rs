@@ -3,7 +3,7 @@
 use std::io::{self, Write};
 
 use anyhow::Result;
-use clap::{Command, CommandFactory};
+use clap::{Arg, Command};
 use clap_mangen::Man;
 use clap_mangen::roff::{Roff, bold, roman};
 
@@ -13,7 +13,7 @@ use crate::engine::keys;
 use crate::steps;
 
 pub fn run() -> Result<()> {
-    let command = Cli::command().disable_help_subcommand(true);
+    let command = Cli::whole();
     let man = Man::new(command.clone());
     Ok(output::print(|out| {
         man.render_title(out)?;
@@ -28,13 +28,16 @@ pub fn run() -> Result<()> {
 }
 
 fn subcommands(parent: &Command, path: &str, out: &mut dyn Write) -> io::Result<()> {
-    for command in parent.get_subcommands().filter(|it| !it.is_hide_set()) {
+    for command in parent
+        .get_subcommands()
+        .filter(|it| !it.is_hide_set() && it.get_name() != "help")
+    {
         let path = format!("{path} {}", command.get_name());
         if command.has_subcommands() {
             subcommands(command, &path, out)?;
             continue;
         }
-        let mut command = command.clone().bin_name(&path).disable_help_flag(true);
+        let mut command = command.clone().mut_args(hide_if_common);
         let usage = command.render_usage().to_string();
         let man = Man::new(command);
         let mut text = Vec::new();
@@ -54,6 +57,12 @@ fn subcommands(parent: &Command, path: &str, out: &mut dyn Write) -> io::Result<
         }
     }
     Ok(())
+}
+
+/// Those are listed once, at the top.
+fn hide_if_common(arg: Arg) -> Arg {
+    let is_hidden = arg.is_hide_set() || arg.is_global_set() || arg.get_id() == "help";
+    arg.hide(is_hidden)
 }
 
 fn configuration() -> Roff {

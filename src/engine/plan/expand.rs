@@ -60,8 +60,11 @@ impl Plan<'_> {
 
     /// Whether [`Plan::advance`] would find a further rule's items.
     pub(crate) fn can_grow(&self) -> bool {
-        self.unexpanded()
-            .any(|rule| !matches!(self.turn(rule), Turn::Later))
+        self.project.order.iter().any(|&rule| self.can_expand(rule))
+    }
+
+    pub(super) fn can_expand(&self, rule: usize) -> bool {
+        self.expansion(rule).is_none() && !matches!(self.turn(rule), Turn::Later)
     }
 
     /// Whether there were any.

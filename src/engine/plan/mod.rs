@@ -138,6 +138,10 @@ impl<'p> Plan<'p> {
         loop {
             self.expand_and_link();
             for &rule in &self.project.order {
+                // A node is examined once, so what follows must wait for this rule's nodes.
+                if self.can_expand(rule) {
+                    break;
+                }
                 self.examine_rule(rule);
             }
             if !self.can_grow() {

@@ -298,3 +298,20 @@ fn a_rule_can_gain_and_lose_its_items() {
         .exits(1)
         .says("mimport clean r");
 }
+
+#[test]
+fn plan_finds_fresh_what_lies_far_below_a_generated_list() {
+    let space = Space::with_config(
+        r#"
+        rules.list.run = "touch {dir}/a.x"
+        rules.item = { each = "@list:*.x", run = "true" }
+        rules.all = { in = "@item", run = "true" }
+        rules.last = { in = "@all", run = "true" }
+        "#,
+    );
+    space.build(&[]);
+    space
+        .run(&["plan", "--exit-code"])
+        .success()
+        .says("4 fresh");
+}
