@@ -17,7 +17,7 @@ use crate::ops::history::Run;
 use crate::ops::last_run;
 use crate::ops::watch::Lookout;
 
-/// Which nodes `build` and `plan` are about.
+// Which nodes `build` and `plan` are about.
 #[derive(clap::Args)]
 pub struct GoalArgs {
     /// Nodes, or rules for all their items [default: all that are not `manual`]

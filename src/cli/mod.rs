@@ -65,7 +65,8 @@ impl Cli {
     }
 }
 
-// Only the command that is given has its arguments set up.
+// Only the command that is given has its arguments set up. A doc comment on a struct of
+// arguments would then replace the command's own.
 #[derive(Subcommand)]
 #[command(defer = true)]
 enum Command {

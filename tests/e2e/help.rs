@@ -55,6 +55,18 @@ fn the_manual_has_every_key_and_step() {
     }
 }
 
+#[test]
+fn each_command_says_of_itself_what_the_list_says() {
+    let space = Space::new();
+    let list = space.run(&["--help"]).success().stdout;
+    let rows = list.lines().skip_while(|line| *line != "Commands:").skip(1);
+    let rows: Vec<_> = rows.map_while(|row| row.trim().split_once(' ')).collect();
+    assert!(rows.len() > 15);
+    for (name, about) in rows.into_iter().filter(|(name, _)| *name != "help") {
+        space.run(&[name, "--help"]).success().prints(about.trim());
+    }
+}
+
 fn complete(space: &Space, words: &[&str]) -> Vec<String> {
     let mut command = space.command(&[&["--", "mimport"], words].concat());
     let run = Run::of(command.env("MIMPORT_COMPLETE", "fish")).success();

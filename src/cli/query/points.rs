@@ -14,7 +14,7 @@ const PAIR_COLUMNS: [&str; 4] = ["from_lat", "from_lon", "to_lat", "to_lon"];
 /// Pairs are answered in batches, so that a file of any length takes little memory.
 const BATCH: usize = 1 << 16;
 
-/// One route between two points, or many from a file.
+// One route between two points, or many from a file.
 #[derive(clap::Args)]
 pub struct Ends {
     /// The start

@@ -20,7 +20,7 @@ pub struct Args {
     ends: Ends,
 }
 
-/// The streets to ask.
+// The streets to ask.
 #[derive(clap::Args)]
 pub struct Streets {
     /// The profile to travel by
