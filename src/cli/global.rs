@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use anyhow::Result;
 
 use super::output;
-use crate::engine::{self, Error, Lock, Project, Setup, StepInfo};
+use crate::engine::{self, Error, Goal, Lock, Plan, Project, Setup, StepInfo};
 use crate::steps;
 
 #[derive(clap::Args)]
@@ -37,7 +37,9 @@ impl Global {
             return Ok(());
         };
         env::set_current_dir(folder).map_err(|cause| {
-            Error::config(format!("cannot enter {}: {cause}", folder.display())).into()
+            Error::config(format!("cannot enter {}: {cause}", folder.display()))
+                .hint("-C takes a folder that exists, such as the one with import.toml")
+                .into()
         })
     }
 
@@ -86,7 +88,11 @@ impl Global {
 
     /// The project, with `discover` replaced if any paths are given.
     pub fn project_from(&self, discover: &[PathBuf]) -> Result<Project> {
-        Ok(Project::load(&self.file()?, self.setup(discover)?)?)
+        let file = self.file()?;
+        if !discover.is_empty() && self.file.is_none() && file.is_absolute() {
+            self.inform(output::Plain(format_args!("note: using {}, in a folder above; to start a project here, run `mimport init PATH`", file.display())));
+        }
+        Ok(Project::load(&file, self.setup(discover)?)?)
     }
 
     pub fn file(&self) -> Result<PathBuf> {
@@ -104,7 +110,11 @@ impl Global {
 
     /// The folder of a node that has been built, such as `contract/car`.
     pub fn built_folder(&self, rule: &str, item: Option<&str>) -> Result<PathBuf> {
-        Ok(self.project()?.built_folder(rule, item)?)
+        let project = self.project()?;
+        Ok(project.built_folder(rule, item).map_err(|error| {
+            item.and_then(|item| unknown_profile(&project, rule, item))
+                .unwrap_or(error)
+        })?)
     }
 
     /// Prints a line of progress, unless asked to be quiet.
@@ -113,6 +123,20 @@ impl Global {
             output::tell(text);
         }
     }
+}
+
+/// The error for a profile that no build would make.
+fn unknown_profile(project: &Project, rule: &str, profile: &str) -> Option<Error> {
+    let plan = Plan::survey(project, &Goal::of(vec![rule.to_owned()])).ok()?;
+    let known: Vec<&str> = plan
+        .statuses()
+        .filter(|it| it.rule == rule)
+        .filter_map(|it| it.item)
+        .collect();
+    (!known.is_empty() && !known.contains(&profile)).then(|| {
+Error::config(format!("this project has no profile `{profile}`")).hint(format!(
+"choose from: {}; `profiles` under [vars] adds others, and `mimport query walk` finds walks", known.join(", ")))
+})
 }
 
 pub fn lock(project: &Project) -> Result<Lock<'_>> {

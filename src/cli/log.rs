@@ -23,7 +23,7 @@ pub fn run(Args { node }: Args, global: &Global) -> Result<()> {
     if logs.is_empty() {
         Plan::survey(&project, &Goal::of(vec![node.clone()]))?.check_named()?;
         global.inform(Plain(format_args!(
-            "{node} has not run, or printed nothing"
+            "{node} has not run, or printed nothing; `mimport build {node}` runs it if it is stale"
         )));
     }
     if global.json {

@@ -19,6 +19,7 @@ mod show;
 mod step;
 mod summary;
 mod traffic;
+mod usage;
 mod watch;
 
 use std::io::{self, ErrorKind};
@@ -123,8 +124,9 @@ enum Command {
 /// Runs the command that the process was given, and gives the exit code.
 pub fn main() -> u8 {
     help::completions::answer_shell();
+    let words = traffic::spell_out(std::env::args_os().collect());
     let Cli { global, command } =
-        Cli::parse_from(traffic::spell_out(std::env::args_os().collect()));
+        Cli::try_parse_from(&words).unwrap_or_else(|error| usage::with_tip(error, &words).exit());
     run(command, &global).unwrap_or_else(|error| report(&error))
 }
 

@@ -100,7 +100,7 @@ fn print(out: &mut impl Write, plan: &Plan, explain: bool, global: &Global) -> s
     out.flush()?;
     let counts = output::counts(plan.count_states());
     global.inform(if counts.is_empty() {
-        "there are no nodes to build"
+        summary::no_nodes(plan)
     } else {
         &counts
     });

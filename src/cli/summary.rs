@@ -19,7 +19,7 @@ const COMMAND_CHARACTERS: usize = 2000;
 
 pub fn print(plan: &Plan, global: &Global, elapsed: Duration, was_interrupted: bool) {
     let mut held: BTreeMap<String, Vec<Status>> = BTreeMap::new();
-    let (mut failures, mut has_run) = (Vec::new(), false);
+    let (mut failures, mut has_run, mut stopped) = (Vec::new(), false, 0);
     for status in plan.eventful_statuses() {
         for note in status.notes() {
             global.inform(format_args!(
@@ -34,6 +34,7 @@ pub fn print(plan: &Plan, global: &Global, elapsed: Duration, was_interrupted: b
                 .entry(format!("blocked by {by}"))
                 .or_default()
                 .push(status),
+            Some(Outcome::Blocked(None)) => stopped += 1,
             Some(Outcome::LeftOut(by)) => held
                 .entry(format!("left out with {by}"))
                 .or_default()
@@ -101,15 +102,28 @@ pub fn print(plan: &Plan, global: &Global, elapsed: Duration, was_interrupted: b
         };
         global.inform(Plain(format_args!("{why}: {}{more}", names.join(", "))));
     }
-    let counts = output::counts(plan.count_states());
+    let blocked = |(state, count)| match state {
+        "blocked" if was_interrupted => [(state, count - stopped), ("stopped", stopped)],
+        _ => [(state, count), ("", 0)],
+    };
+    let counts = output::counts(plan.count_states().flat_map(blocked));
     global.inform(match (was_interrupted, has_run) {
         (true, _) => format!("interrupted: {counts}; the next build goes on from here"),
         (false, true) => format!("{counts} in {}", output::duration(elapsed)),
         (false, false) if counts.is_empty() => {
-            "nothing to do: there are no nodes to build".to_owned()
+            format!("nothing to do: {}", no_nodes(plan))
         }
         (false, false) => format!("nothing to do: {counts}"),
     });
+}
+
+pub fn no_nodes(plan: &Plan) -> &'static str {
+    match plan.project.rule_names().is_empty() {
+        true => {
+            "there are no nodes to build; add a rule, or add a pack such as \"mimport:streets\" or \"mimport:transit\" to `include`, at the top of import.toml"
+        }
+        false => "there are no nodes to build",
+    }
 }
 
 fn describe(status: Status, failure: &Failure, in_full: bool) -> String {

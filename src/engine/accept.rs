@@ -70,7 +70,8 @@ fn unbuilt(name: &str, outcome: &Outcome) -> Error {
         Outcome::Blocked(Some(needed)) => needed,
         _ => "a node",
     };
-    Error::config(format!("{name} needs {needed}, which has no outputs")).hint("build that first")
+    Error::config(format!("{name} needs {needed}, which has no outputs"))
+        .hint(format!("accept or build {needed} first"))
 }
 
 fn stamp(plan: &Plan, lock: &Lock, node: NodeRef) -> Result<Outcome> {

@@ -72,6 +72,12 @@ impl Error {
         self
     }
 
+    /// Replaces the hint, if there is a better one.
+    pub(crate) fn prefer(mut self, hint: Option<impl Into<String>>) -> Self {
+        self.0.hint = hint.map(Into::into).or(self.0.hint.take());
+        self
+    }
+
     pub(crate) fn map_text(mut self, change: impl Fn(&str) -> String) -> Self {
         self.0.message = change(&self.0.message);
         self.0.hint = self.0.hint.as_deref().map(change);
@@ -89,22 +95,9 @@ impl Error {
         const LISTED: usize = 30;
         let known: Vec<S> = known.into_iter().collect();
         let names = known.iter().map(AsRef::as_ref);
-        let written = written.to_lowercase();
-        let distance = |name: &str| {
-            let name = name.to_lowercase();
-            let edits = strsim::damerau_levenshtein(&written, &name);
-            let is_prefix = written.starts_with(&name) || name.starts_with(&written);
-            if is_prefix && name.len().min(written.len()) > 1 {
-                edits.min(2)
-            } else {
-                edits
-            }
-        };
-        match names.clone().map(|name| (distance(name), name)).min() {
-            Some((edits, name)) if edits <= 2 && edits < written.len() => {
-                self.hint(format!("did you mean `{name}`?"))
-            }
-            Some(_) => {
+        match closest(written, names.clone()) {
+            Some(name) => self.hint(format!("did you mean `{name}`?")),
+            None if !known.is_empty() => {
                 let listed: Vec<&str> = names.take(LISTED).collect();
                 let more = if known.len() > LISTED { ", ..." } else { "" };
                 self.hint(format!("choose from: {}{more}", listed.join(", ")))
@@ -171,6 +164,23 @@ impl fmt::Display for Error {
 }
 
 impl std::error::Error for Error {}
+
+/// The one of `names` that `written` is likely a slip for.
+pub fn closest<'n>(written: &str, names: impl Iterator<Item = &'n str>) -> Option<&'n str> {
+    let written = written.to_lowercase();
+    let distance = |name: &str| {
+        let name = name.to_lowercase();
+        let edits = strsim::damerau_levenshtein(&written, &name);
+        let is_prefix = written.starts_with(&name) || name.starts_with(&written);
+        if is_prefix && name.len().min(written.len()) > 1 {
+            edits.min(2)
+        } else {
+            edits
+        }
+    };
+    let (edits, name) = names.map(|name| (distance(name), name)).min()?;
+    (edits <= 2 && edits < written.len()).then_some(name)
+}
 
 /// Turns the operating system's errors into failures that name the path.
 pub trait Attempted<T> {

@@ -13,6 +13,7 @@ mod layers;
 mod limits;
 mod manual;
 mod matching;
+mod mistakes;
 mod paths;
 mod pbf;
 mod report;

@@ -16,8 +16,13 @@ pub struct Args {
     #[arg(allow_negative_numbers = true)]
     stop: String,
     /// The calendar day at the stop [default: today]
-    #[arg(long, value_name = "YYYY-MM-DD")]
+    #[arg(long, value_name = "YYYY-MM-DD", value_parser = date)]
     date: Option<Date>,
+}
+
+fn date(text: &str) -> Result<Date, &'static str> {
+    text.parse()
+        .map_err(|_| "write a day that exists as year, month and day, such as 2030-05-06")
 }
 
 pub fn run(args: Args, global: &Global) -> Result<()> {
@@ -28,7 +33,7 @@ pub fn run(args: Args, global: &Global) -> Result<()> {
         .unwrap_or_else(|| jiff::ZonedDateTime::now().date());
     let departures = schedule.departures(&args.stop, date);
     let departures = departures.map_err(|error| match error.is::<UnknownStop>() {
-        true => Error::config(Plain(error).to_string()).into(),
+        true => Error::config(Plain(error).to_string()).hint("give a stop's whole name or its id, as the timetable has them (in GTFS, stops.txt)").into(),
         false => error,
     })?;
     if departures.is_empty() {

@@ -44,11 +44,21 @@ pub struct Radius {
 }
 
 impl Radius {
-    pub fn too_far(self, point: Point, profile: &str) -> anyhow::Error {
+    pub fn too_far(
+        self,
+        point: Point,
+        profile: &str,
+        is_near: impl Fn(Point) -> bool,
+    ) -> anyhow::Error {
         let metres = self.metres;
+        let swapped = Point::from_degrees(point.lon_degrees(), point.lat_degrees());
+        let advice = match swapped.filter(|&swapped| is_near(swapped)) {
+            Some(swapped) => format!("Did you mean {swapped}? The latitude comes first"),
+            None => "Write points as LAT,LON, or raise --radius".to_owned(),
+        };
         anyhow!(
             "{point} is too far from any street: there is none for `{profile}` within {metres} m. \
-             Write points as LAT,LON, or raise --radius"
+             {advice}"
         )
     }
 }

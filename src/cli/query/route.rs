@@ -39,8 +39,9 @@ impl Streets {
         router.locate(point, self.radius.metres.into())
     }
 
-    pub fn too_far(&self, point: Point) -> anyhow::Error {
-        self.radius.too_far(point, &self.profile)
+    pub fn too_far(&self, router: &Router, point: Point) -> anyhow::Error {
+        self.radius
+            .too_far(point, &self.profile, |it| self.locate(router, it).is_some())
     }
 }
 
@@ -53,7 +54,7 @@ pub fn run(Args { streets, ends }: Args, global: &Global) -> Result<()> {
     let locate = |point| {
         streets
             .locate(&router, point)
-            .ok_or_else(|| streets.too_far(point))
+            .ok_or_else(|| streets.too_far(&router, point))
     };
     let route = router.searcher().route(&locate(from)?, &locate(to)?);
     let profile = &streets.profile;
@@ -73,7 +74,7 @@ fn pairs(path: &Path, streets: &Streets, router: &Router) -> Result<()> {
     let locate = |point| {
         let place = streets.locate(router, point);
         if place.is_none() && far.fetch_add(1, Relaxed) < 5 {
-            eprintln!("warning: {}", streets.too_far(point));
+            eprintln!("warning: {}", streets.too_far(router, point));
         }
         place
     };

@@ -65,7 +65,7 @@ impl Located {
         let (mut places, mut positions) = (Vec::new(), Vec::new());
         for (place, &point) in all.collect::<Vec<_>>().into_iter().zip(points) {
             if place.is_none() {
-                eprintln!("warning: {}", streets.too_far(point));
+                eprintln!("warning: {}", streets.too_far(router, point));
             }
             positions.push(place.is_some().then_some(places.len()));
             places.extend(place);

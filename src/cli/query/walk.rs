@@ -76,7 +76,11 @@ pub fn run(args: Args, global: &Global) -> Result<()> {
     let name = &args.profile;
     let link = |point| {
         let link = walker.link(point, args.radius.metres.into());
-        link.ok_or_else(|| args.radius.too_far(point, name))
+        link.ok_or_else(|| {
+            args.radius.too_far(point, name, |it| {
+                walker.link(it, args.radius.metres.into()).is_some()
+            })
+        })
     };
     let (start, goal) = (link(from)?, link(to)?);
     let walk = WalkFinder::new(walker).walk(&start, &goal);
@@ -100,7 +104,12 @@ fn pairs(path: &Path, args: &Args, walker: Walker) -> Result<()> {
     let link = |point: Point| {
         let link = walker.link(point, args.radius.metres.into());
         if link.is_none() && far.fetch_add(1, Relaxed) < 5 {
-            eprintln!("warning: {}", args.radius.too_far(point, &args.profile));
+            eprintln!(
+                "warning: {}",
+                args.radius.too_far(point, &args.profile, |it| walker
+                    .link(it, args.radius.metres.into())
+                    .is_some())
+            );
         }
         link
     };

@@ -8,7 +8,7 @@ use super::layers::ACTIONS;
 use super::script::Script;
 use super::setting::{Expression, Setting};
 use super::template::{Filling, Placeholder, Template, Values, Vars};
-use crate::engine::error::{Result, Span};
+use crate::engine::error::{Result, Span, closest};
 
 /// What the engine knows of a built-in step.
 #[derive(Clone, Copy, Debug)]
@@ -179,8 +179,19 @@ impl Step {
                 .as_ref()
                 .and_then(|with| with.as_table()?.get(option));
             let span = entry.map_or(&self.span, |entry| &entry.key_span);
+            // The unknown name comes first, and then the known ones.
+            let mut quoted = cause.split('`').skip(1).step_by(2);
+            let unknown = quoted.next().filter(|_| cause.contains("unknown "));
+            let guess = unknown.and_then(|name| closest(name, quoted));
+            let guess = guess
+                .map(|name| format!("did you mean `{name}`? "))
+                .unwrap_or_default();
             span.error(format!(
                 "the step `{}` cannot take these options: {cause}",
+                self.info.name
+            ))
+            .hint(format!(
+                "{guess}`mimport step {} --help` lists the options",
                 self.info.name
             ))
         })?;

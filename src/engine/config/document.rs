@@ -7,6 +7,7 @@ use serde_json::Value;
 use toml::Spanned;
 use toml::de::{DeTable, DeValue};
 
+use super::advice;
 use crate::engine::error::{Error, Result, SourceFile, Span};
 
 pub type Table = IndexMap<String, Entry>;
@@ -31,11 +32,13 @@ pub fn parse(name: String, text: String) -> Result<Table> {
     let file = Arc::new(SourceFile { name, text });
     let table = DeTable::parse(&file.text).map_err(|cause| {
         let range = cause.span().unwrap_or(0..0);
+        let advice = advice::for_syntax(&file.text, range.start, cause.message());
         Span {
             file: file.clone(),
             range,
         }
         .error(cause.message().trim_end())
+        .prefer(advice)
     })?;
     convert_table(table.into_inner(), &file)
 }
@@ -109,7 +112,10 @@ pub fn check_keys(table: &Table, known: &[impl AsRef<str>], place: &str) -> Resu
         Some((key, entry)) => Err(entry
             .key_span
             .error(format!("unknown key `{key}` {place}"))
-            .suggest(key, known)),
+            .suggest(key, known)
+            .prefer(advice::for_key(key, entry, |name| {
+                known.iter().any(|it| it.as_ref() == name)
+            }))),
         None => Ok(()),
     }
 }

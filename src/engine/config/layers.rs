@@ -114,6 +114,9 @@ pub fn read(file: &Path, name: String) -> Result<Table> {
     let read = text::read(file, MAX_FILE_BYTES).map_err(|cause| {
         let error = Error::config(format!("cannot read {name}: {cause}"));
         match cause.kind() {
+            ErrorKind::NotFound => {
+                error.hint("check the name, or write a new file with `mimport init`")
+            }
             ErrorKind::FileTooLarge => error.hint("put long lists into a CSV file for `each`"),
             _ => error,
         }

@@ -1,6 +1,7 @@
 //! From import.toml to a checked project.
 
 pub mod action;
+mod advice;
 pub mod document;
 mod download;
 pub mod each;
@@ -74,6 +75,7 @@ pub struct Project {
     pub(crate) inputs: Vec<Input>,
     pub(crate) rules: Vec<Rule>,
     pub(crate) symbols: Symbols,
+    pub(crate) var_names: Vec<String>,
     /// The rules that are not skipped, each after those that it refers to.
     pub(crate) order: Vec<usize>,
     publishing: Option<Publishing>,
@@ -167,6 +169,7 @@ impl Project {
             symbols,
             order,
             publishing: None,
+            var_names: vars.names(),
         };
         project.publishing = merged
             .get("publish")
@@ -215,9 +218,11 @@ impl Project {
         let name = item.map_or_else(|| rule.to_owned(), |item| format!("{rule}/{item}"));
         let error = Error::config(format!("{name} is not built"));
         if !matches!(self.symbols.get(rule), Some(Symbol::Rule(_))) {
-            return Err(error.hint(format!(
-                "no rule `{rule}` is declared; include the pack that has it"
-            )));
+            return Err(error
+                .hint(format!(
+                    "no rule `{rule}` is declared; include the pack that has it"
+                ))
+                .prefer(packs::advice(rule)));
         }
         let built = self.built_items(rule)?;
         let others = if item.is_some() && !built.is_empty() {
@@ -279,7 +284,11 @@ impl Project {
         let item = item.filter(|item| !item.is_empty());
         let problem = match self.symbols.get(rule) {
             Some(&Symbol::Rule(index)) if self.rules[index].is_skipped() => {
-                format!("the rule `{rule}` is skipped")
+                return Err(
+                    Error::config(format!("the rule `{rule}` is skipped")).hint(format!(
+                        "remove its `skip`, or give --set rules.{rule}.skip=false"
+                    )),
+                );
             }
             Some(&Symbol::Rule(index)) if item.is_none() || self.rules[index].each.is_some() => {
                 return Ok((index, item));
@@ -288,9 +297,9 @@ impl Project {
             Some(Symbol::Input(_)) => format!("`{rule}` is an input, not a rule"),
             None => {
                 let names = self.order.iter().map(|&index| &self.rules[index].name);
-                return Err(
-                    Error::config(format!("there is no rule `{rule}`")).suggest(rule, names)
-                );
+                return Err(Error::config(format!("there is no rule `{rule}`"))
+                    .suggest(rule, names)
+                    .prefer(self.advice_for_node(name)));
             }
         };
         Err(Error::config(problem))

@@ -1,5 +1,6 @@
 //! The packs in `rules/`, compiled into the binary.
 
+use super::layers::ACTIONS;
 use crate::engine::error::{Error, Result};
 
 pub const PREFIX: &str = "mimport:";
@@ -36,6 +37,25 @@ pub fn step_rules() -> Vec<(String, String)> {
     rules
         .filter_map(|(name, rule)| Some((name, rule.get("step")?.as_str()?.to_owned())))
         .collect()
+}
+
+/// Names the packs that declare a rule which the project lacks.
+pub fn advice(rule: &str) -> Option<String> {
+    let declares = |text: &str| {
+        let pack = text.parse::<toml::Table>().ok()?;
+        let keys = pack.get("rules")?.get(rule)?;
+        Some(ACTIONS.iter().any(|key| keys.get(key).is_some()) || keys.get("start_from").is_some())
+    };
+    let packs = PACKS
+        .iter()
+        .filter(|(_, text)| declares(text) == Some(true));
+    let names: Vec<String> = packs.map(|(name, _)| format!("\"{name}\"")).collect();
+    (!names.is_empty()).then(|| {
+        format!(
+            "for the bundled rule `{rule}`, add {} to `include`, at the top of import.toml",
+            names.join(" or ")
+        )
+    })
 }
 
 pub fn text(name: &str) -> Result<&'static str> {

@@ -76,6 +76,7 @@ impl Reference {
                 let symbol = *symbols.get(name).ok_or_else(|| {
                     span.error(format!("there is no input or rule `{name}`"))
                         .suggest(name, symbols.keys())
+                        .prefer(super::packs::advice(name))
                 })?;
                 Target::Named {
                     symbol,

@@ -7,11 +7,11 @@ use super::document::{self, Entry};
 use super::download;
 use super::each::Each;
 use super::keys::{RULE, without};
-use super::layers;
 use super::reference::{Reference, Symbol};
 use super::setting::Setting;
 use super::spec::{Scope, Spec};
 use super::template::Placeholder;
+use super::{layers, packs};
 use crate::engine::error::{Result, Span};
 
 #[derive(Debug)]
@@ -34,7 +34,10 @@ impl Rule {
         let items = keys.shift_remove("items");
         let parse_spec = |own: document::Table| {
             let url = own.get("url").or(keys.get("url")).cloned();
-            let mut spec = Spec::parse(own, scope)?;
+            let lacks_step = own.contains_key("with")
+                && !layers::ACTIONS.iter().any(|key| own.contains_key(*key));
+            let mut spec = Spec::parse(own, scope)
+                .map_err(|error| error.prefer(lacks_step.then(|| packs::advice(name)).flatten()))?;
             if let Some(url) = url {
                 download::add_defaults(&mut spec, &url, scope.vars)?;
             }
@@ -80,7 +83,13 @@ impl Rule {
             let error = self
                 .span
                 .error(format!("the rule `{}` does nothing", self.name));
-            return Err(error.hint("give it a `run`, a `step`, a `url` or a `start_from`"));
+            let mut hint = "give it a `run`, a `step`, a `url` or a `start_from`".to_owned();
+            if let Some(advice) = packs::advice(&self.name) {
+                hint += &format!("; {advice}");
+            } else if spec.written.contains_key("in") {
+                hint += "; if it only groups other nodes, write run = \"true\"";
+            }
+            return Err(error.hint(hint));
         }
         if self.each.is_some() {
             return Ok(());

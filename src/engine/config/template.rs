@@ -76,6 +76,10 @@ impl Vars {
         })
     }
 
+    pub fn names(&self) -> Vec<String> {
+        self.values.keys().cloned().collect()
+    }
+
     pub fn is_used(&self, name: &str) -> bool {
         self.used().iter().any(|used| used == name)
     }

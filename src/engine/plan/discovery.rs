@@ -219,7 +219,10 @@ fn places(project: &Project, listings: &Listings) -> Result<Vec<String>> {
 /// `latest` is meant to be followed anew each time.
 pub fn place(root: &Path, path: &Path) -> Result<String> {
     let missing = |cause| Error::config(format!("cannot look in {}: {cause}", path.display()));
-    path.metadata().map_err(missing)?;
+    path.metadata().map_err(|cause| {
+        missing(cause)
+            .hint("name a file or folder that exists, starting from the folder that you are in")
+    })?;
     let mut here = std::env::current_dir().map_err(missing)?;
     let mut rest = path;
     while let (true, Ok(up)) = (

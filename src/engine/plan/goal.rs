@@ -211,7 +211,7 @@ impl Plan<'_> {
     pub fn check_waiting(&self) -> Result<()> {
         let disk = &self.project.disk;
         let mut waiting: BTreeMap<&[String], Vec<String>> = BTreeMap::new();
-        let (mut is_refused, mut are_all_waiting) = (false, true);
+        let (mut is_refused, mut was_built, mut are_all_waiting) = (false, false, true);
         for &index in &self.project.order {
             let (rule, state) = (&self.project.rules[index], &self.rules[index]);
             let is_asked =
@@ -226,10 +226,10 @@ impl Plan<'_> {
                         || state
                             .wishes
                             .iter()
-                            .any(|wish| matches!(wish, Wish::Named { .. }))
-                        || built
-                            .iter()
-                            .any(|name| name.ends_with(layout::STAMP_ENDING));
+                            .any(|wish| matches!(wish, Wish::Named { .. }));
+                    was_built |= built
+                        .iter()
+                        .any(|name| name.ends_with(layout::STAMP_ENDING));
                 }
                 Some(Expansion::Nodes(_)) => {}
                 _ => are_all_waiting &= !is_asked,
@@ -247,17 +247,17 @@ impl Plan<'_> {
                 };
                 waiting.entry(inputs).or_default().push(node.to_string());
                 is_refused |= node.spec().required.get(node.values())?.unwrap_or(true)
-                    || node.node.is(Flag::Named)
-                    || disk.exists(&layout::stamp_of(&node.folder()));
+                    || node.node.is(Flag::Named);
+                was_built |= disk.exists(&layout::stamp_of(&node.folder()));
             }
         }
-        match is_refused || (are_all_waiting && !waiting.is_empty()) {
-            true => Err(self.waiting_error(&waiting)),
+        match is_refused || was_built || (are_all_waiting && !waiting.is_empty()) {
+            true => Err(self.waiting_error(&waiting, was_built)),
             false => Ok(()),
         }
     }
 
-    fn waiting_error(&self, waiting: &BTreeMap<&[String], Vec<String>>) -> Error {
+    fn waiting_error(&self, waiting: &BTreeMap<&[String], Vec<String>>, was_built: bool) -> Error {
         let mut message = "inputs are missing".to_owned();
         for (inputs, nodes) in waiting {
             let listed = nodes[..nodes.len().min(LISTED_NODES)].join(", ");
@@ -282,9 +282,14 @@ impl Plan<'_> {
             .flat_map(|inputs| inputs.iter())
             .next()
             .map_or("NAME", String::as_str);
-        Error::config(message).hint(format!(
-            "write {input} = \"PATH\" under [inputs], or let `discover` or --from find it; \
-             `mimport clean NODE` gives up a node that was built before"
-        ))
+        let mut hint =
+            format!("write {input} = \"PATH\" under [inputs], or let `discover` or --from find it");
+        if self.project.setup.discover.is_some() && !self.project.discover.is_empty() {
+            hint += "; --from replaces `discover`, so name all places after it, or add the new one to `discover`";
+        }
+        if was_built {
+            hint += "; `mimport clean NODE` gives up a node that was built before";
+        }
+        Error::config(message).hint(hint)
     }
 }

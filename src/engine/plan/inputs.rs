@@ -124,6 +124,9 @@ pub fn not_found(project: &Project, reference: &Reference, path: &str) -> Error 
     if project.symbols.contains_key(path) {
         return error.hint(format!("did you mean `@{path}`?"));
     }
+    if let Some(advice) = project.advice_for_path(path) {
+        return error.hint(advice);
+    }
     let (folder, name) = layout::split(path);
     let siblings = project.disk.list(folder).unwrap_or_default();
     match siblings.iter().find(|sibling| {

@@ -217,8 +217,13 @@ impl Plan<'_> {
             (Some(outputs), None) => Ok(outputs),
             (_, name) => {
                 let path = layout::join(&folder, name.unwrap_or_default());
-                Err(Error::config(format!("{path} does not exist"))
-                    .hint(format!("run `mimport build {node}`")))
+                let hint = match self.project.disk.is_folder(&folder) {
+                    true => format!(
+                        "`out` names it: rename the result to that, or move {folder} away and run `mimport build {node}`"
+                    ),
+                    false => format!("put the result there, or run `mimport build {node}`"),
+                };
+                Err(Error::config(format!("{path} does not exist")).hint(hint))
             }
         }
     }

@@ -10,6 +10,7 @@ use super::Context;
 use super::command::{self, Texts};
 use super::events::Told;
 use super::execution::{self, Host};
+use super::hints;
 use super::log::Redactor;
 use super::order::{Order, Report, Setback, Site, Usage, Workspace};
 use super::turn::{Turn, look_again};
@@ -184,7 +185,15 @@ impl<'a> Attempt<'a> {
         let (node, plan, disk) = (description.node, context.plan, &context.lock.project.disk);
         // Even a failure may be due to an input that was being written.
         let mut warnings = self.check_undisturbed()?;
-        let made = made?;
+        let declared = node.spec().out(node.values())?;
+        let project = context.lock.project;
+        let likely_cause = || hints::for_failure(project, node, !declared.is_empty(), &self.output);
+        let made = made.map_err(|setback| match setback {
+            Setback::Failed(error) if error.to_string().starts_with(execution::EXITED) => {
+                error.prefer(likely_cause()).into()
+            }
+            other => other,
+        })?;
         let mut told = made.told;
         warnings.append(&mut told.warnings);
         if !self.did_exist && disk.exists(dest) {
@@ -201,7 +210,6 @@ impl<'a> Attempt<'a> {
         }
         stamp.reads = self.fingerprint_reads(&told, &staging.folder, self.file_time)?;
         stamp.notes = told.dated_notes;
-        let declared = node.spec().out(node.values())?;
         let survey = plan.survey_of(node, &staging.folder, &declared);
         let (outputs, seen) = if let Some(outputs) = made.outputs {
             if let Some(name) = survey.missing(&outputs) {
@@ -210,9 +218,14 @@ impl<'a> Attempt<'a> {
                 ));
                 return Err(error
                     .hint("write it to {out}; commands run in the root, not in the node's folder")
+                    .prefer(likely_cause())
                     .into());
             }
             self.check_size(outputs.bytes())?;
+            let has_outputs = !declared.is_empty() || !outputs.files.is_empty();
+            warnings.extend(
+                hints::for_success(project, node, has_outputs).map(|it| self.redactor.clean(&it)),
+            );
             self.refuse_secrets_in(outputs.files.iter().map(|file| file.name.as_str()))?;
             stamp.outputs = outputs.fingerprints();
             (

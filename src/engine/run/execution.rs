@@ -13,7 +13,7 @@ use super::events::{Inbox, Told};
 use super::log::{Log, Redactor};
 use super::order::{Launch, Made, Order, Report, Setback, Site, Usage, Ways};
 use super::process::{Exit, Process, Watcher};
-use super::{assemble, command, depfile, guard};
+use super::{assemble, command, depfile, guard, hints};
 use crate::engine::error::{Attempted, Error, Result};
 use crate::engine::store::disk::Disk;
 use crate::engine::store::outputs::Survey;
@@ -23,6 +23,8 @@ use crate::formats::events::{self, Transfer};
 /// A node that took this long, or wrote this much, is synced before it replaces its last outputs.
 /// A sync would cost a smaller one more than running it again after a power cut.
 const WORTH_SYNCING: (f64, u64) = (2.0, 256 << 20);
+
+pub const EXITED: &str = "the command exited with code";
 
 /// The process in which an order is carried out.
 pub trait Host {
@@ -229,7 +231,7 @@ fn check_exit(exit: &Exit) -> Result<()> {
     match (exit.status.code(), exit.status.signal()) {
         (Some(0), _) => Ok(()),
         _ if exit.wanted_terminal => Err(Error::failure("the command tried to ask on the terminal").hint("give it its password or answer in another way, such as through `secrets`")),
-        (Some(code), _) => Err(Error::failure(format!("the command exited with code {code}"))),
+        (Some(code), _) => Err(Error::failure(format!("{EXITED} {code}")).prefer(hints::for_exit_code(code))),
         (_, Some(libc::SIGKILL)) => Err(Error::failure("the command was killed by signal 9")
             .hint("if the machine ran out of memory, set `memory` on the rule so that less runs beside it")),
         (_, signal) => Err(Error::failure(format!("the command was killed by signal {}", signal.unwrap_or(0)))),

@@ -8,6 +8,7 @@ mod depfile;
 mod events;
 mod execution;
 pub mod guard;
+mod hints;
 mod hook;
 mod log;
 mod machine;
