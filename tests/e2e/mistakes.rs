@@ -46,7 +46,7 @@ fn sound_commands_get_no_warning() {
         "test -s a.txt",
         "grep a a.txt > /dev/null 2>&1; echo fine >&2",
         "date > {state}/last",
-        "echo a > res.txt; cp res.txt {out}",
+        "echo a > res.log; touch {out}/a",
         r#"f() { cat "$@"; }; f a.txt > {out}/a"#,
         r#"set -- a.txt; cat "$@" > {out}/a"#,
         r#"sh -c 'cat "$@"' - a.txt > {out}/a"#,
