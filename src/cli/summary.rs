@@ -1,6 +1,7 @@
 //! What is said at the end of a build: failures, warnings, notes and counts.
 
 use std::collections::BTreeMap;
+use std::collections::btree_map::Entry;
 use std::fmt::Write;
 use std::time::Duration;
 
@@ -20,6 +21,7 @@ const COMMAND_CHARACTERS: usize = 2000;
 pub fn print(plan: &Plan, global: &Global, elapsed: Duration, was_interrupted: bool) {
     let mut held: BTreeMap<String, Vec<Status>> = BTreeMap::new();
     let (mut failures, mut has_run, mut stopped) = (Vec::new(), false, 0);
+    let mut first_refused = BTreeMap::new();
     for status in plan.eventful_statuses() {
         for note in status.notes() {
             global.inform(format_args!(
@@ -29,6 +31,18 @@ pub fn print(plan: &Plan, global: &Global, elapsed: Duration, was_interrupted: b
             ));
         }
         match status.outcome {
+            Some(Outcome::Failed(failure)) if failure.is_refusal => {
+                match first_refused.entry(failure.error.to_string()) {
+                    Entry::Vacant(entry) => {
+                        entry.insert(status);
+                        failures.push((status, &**failure));
+                    }
+                    Entry::Occupied(first) => held
+                        .entry(format!("failed like {}", first.get()))
+                        .or_default()
+                        .push(status),
+                }
+            }
             Some(Outcome::Failed(failure)) => failures.push((status, &**failure)),
             Some(Outcome::Blocked(Some(by))) => held
                 .entry(format!("blocked by {by}"))

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use anyhow::{Context, Error, Result, ensure};
+use anyhow::{Context, Error, Result, bail, ensure};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
@@ -20,12 +20,12 @@ pub struct Complete;
 #[derive(Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Options {
-    /// The ways and relations that bring in neighbours, as `KEY` or `KEY=VALUE`; by default all ways and multipolygons.
+    /// The ways and relations that bring in neighbours, as `KEY` or `KEY=VALUE,...`; by default all ways and multipolygons.
     #[schemars(with = "Option<Vec<String>>")]
     follow: Option<Vec<Tag>>,
     /// Keep only objects with one of these tags, and their nodes and members; by default all.
     #[schemars(with = "Option<Vec<String>>")]
-    keep: Option<Vec<Tag>>,
+    keep: Option<Kept>,
     /// Follow the neighbours' ways and relations too, as far as they lead.
     indefinite: bool,
     /// Load no shard that is more than about this many metres away.
@@ -46,15 +46,45 @@ impl TryFrom<String> for Tag {
         let (key, value) = text.split_once('=').unwrap_or((&text, "*"));
         let (key, value) = (key.trim().to_owned(), value.trim().to_owned());
         ensure!(!key.is_empty(), "expected KEY or KEY=VALUE, not `{text}`");
+        if let Some((types, rest)) = text.trim().split_once('/')
+            && types.chars().all(|letter| "nwra".contains(letter))
+        {
+            bail!("write `{rest}` for `{text}`: a tag counts on objects of every type");
+        }
+        ensure!(
+            !key.contains([',', '*', '!', '~', ' ']),
+            "`{text}` is not KEY or KEY=VALUE; list each key in full, as in [\"highway\", \"railway=rail,tram\"]"
+        );
         let value = Some(value).filter(|value| value != "*");
         Ok(Self { key, value })
     }
 }
 
+#[derive(Deserialize)]
+#[serde(try_from = "Vec<Tag>")]
+struct Kept(Vec<Tag>);
+
+impl TryFrom<Vec<Tag>> for Kept {
+    type Error = Error;
+
+    fn try_from(tags: Vec<Tag>) -> Result<Self> {
+        ensure!(
+            !tags.is_empty(),
+            "an empty list keeps nothing; leave `keep` out to keep everything"
+        );
+        Ok(Self(tags))
+    }
+}
+
+/// A comma separates values, or is part of one.
+fn is_among(found: &str, values: &str) -> bool {
+    found == values || values.split(',').any(|value| value.trim() == found)
+}
+
 fn has_any(object: Object, tags: &[Tag]) -> bool {
     tags.iter().any(|Tag { key, value }| {
         let found = object.tags().get(key);
-        found.is_some_and(|found| value.as_ref().is_none_or(|value| value == found))
+        found.is_some_and(|found| value.as_ref().is_none_or(|value| is_among(found, value)))
     })
 }
 
@@ -72,7 +102,7 @@ fn surroundings(shard: Shard, metres: u32) -> Result<Area> {
 
 impl Definition for Complete {
     const NAME: &str = "complete";
-    const VERSION: u32 = 1;
+    const VERSION: u32 = 2;
     const ABOUT: &str = "Join a shard with the neighbours that its ways reach into";
     const INPUTS: &[&str] = &["shard"];
     type Options = Options;
@@ -94,7 +124,7 @@ impl Definition for Complete {
             Some(tags) => has_any(object, tags),
             None => object.way().is_some() || object.tags().is("type", "multipolygon"),
         });
-        if let Some(tags) = &options.keep {
+        if let Some(Kept(tags)) = &options.keep {
             policy = policy.filter(|object| has_any(object, tags));
         }
         if let Some(metres) = options.max_distance {

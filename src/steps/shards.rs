@@ -4,7 +4,7 @@ use std::fs;
 use std::num::NonZeroU64;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Error, Result, bail};
+use anyhow::{Context, Error, Result, bail, ensure};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -69,6 +69,18 @@ fn last_tree(folder: &Path, max_nodes: u64) -> Option<QuadTree> {
     tree.filter(|_| report.max_nodes == Some(max_nodes))
 }
 
+/// Neither need exist yet.
+fn is_in(file: &Path, folder: &Path) -> bool {
+    let full = |path: &Path| {
+        fs::canonicalize(path)
+            .or_else(|_| std::path::absolute(path))
+            .ok()
+    };
+    file.parent()
+        .and_then(full)
+        .is_some_and(|parent| Some(parent) == full(folder))
+}
+
 impl Definition for Shards {
     const NAME: &str = "shards";
     const VERSION: u32 = 1;
@@ -82,6 +94,15 @@ impl Definition for Shards {
         let division = match &options.sharding {
             Spec::Slippy(slippy) => Division::Given(slippy),
             Spec::Tree(path) => {
+                ensure!(
+                    !options
+                        .last
+                        .iter()
+                        .chain([&request.dir])
+                        .any(|own| is_in(path, own)),
+                    "{} is this step's own output; copy it into the project, and name the copy",
+                    path.display()
+                );
                 events.read(path)?;
                 given = QuadTree::read(path)?;
                 Division::Given(&given)

@@ -1,4 +1,5 @@
-//! Shards of real maps, judged by osmium and OSRM.
+//! Shards of real maps, judged by osmium and OSRM. Only small maps are cut unless
+//! `MIMPORT_ALL_MAPS` is set.
 
 use std::collections::BTreeSet;
 use std::path::Path;
@@ -13,18 +14,19 @@ const OSMIUM: &[Need] = &[Need::Data, Need::Program("osmium")];
 
 /// With every kind of metadata, order and encoding, and with missing nodes and repeated relations.
 const MAPS: [&str; 8] = [
+    "osm/baltimore-unsorted",
+    "osm/encodings/monaco-locations-on-ways",
+    "cities/cobb-county/cobb-county",
     "osm/malta",
     "osm/andorra",
-    "osm/baltimore-unsorted",
     "osm/encodings/monaco-nondense",
-    "osm/encodings/monaco-locations-on-ways",
     "cities/milan/milan",
     "cities/helsinki/helsinki",
-    "cities/cobb-county/cobb-county",
 ];
 
 pub fn trials() -> Vec<Trial> {
-    let merges = MAPS.map(|map| {
+    let count = std::env::var_os("MIMPORT_ALL_MAPS").map_or(3, |_| MAPS.len());
+    let merges = MAPS.into_iter().take(count).map(|map| {
         let name = format!("shards::merged_again_they_are_the_source::{map}");
         trial(&name, OSMIUM, move || merged_again(map))
     });
@@ -41,13 +43,18 @@ pub fn trials() -> Vec<Trial> {
             dead_ends,
         ),
         trial(
+            "shards::a_road_that_is_clipped_is_no_dead_end",
+            &python[1..],
+            clipped,
+        ),
+        trial(
             "shards::nodes_without_a_position_are_kept",
             &OSMIUM[1..],
             without_position,
         ),
         trial("shards::osrm_reads_a_completed_shard", &osrm, osrm_reads),
     ];
-    merges.into_iter().chain(others).collect()
+    merges.chain(others).collect()
 }
 
 fn shell(space: &Space, script: &str) -> String {
@@ -113,6 +120,20 @@ fn dead_ends() {
     assert_eq!(found(&config), whole);
     let without_neighbours = found(&config.replace("keep = [\"highway\"]", "follow = []"));
     assert!(without_neighbours.is_superset(&whole) && without_neighbours.len() > whole.len() + 50);
+}
+
+fn clipped() {
+    let space = Space::new();
+    space.copy(&repository("examples/shards"), ".");
+    let config = space.read("import.toml") + "\n[rules.shards.with]\nsharding = 'slippy@4'\n";
+    let map = "n1 x1 y1\nn3 x100 y1\nw1 Thighway=path Nn1,n2\nw2 Thighway=path Nn2,n3\n";
+    space.write("import.toml", config).write("map.opl", map);
+    shell(&space, "osmium cat map.opl -o map.osm.pbf");
+    space.build(&[]);
+    assert_eq!(
+        space.read("data/merged/dead-ends.csv"),
+        "way,node\n1,1\n2,3\n"
+    );
 }
 
 fn osrm_reads() {

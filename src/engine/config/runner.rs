@@ -18,7 +18,8 @@ const DEFAULT_JOBS: u32 = 1000;
 const DEFAULT_LATENCY: Duration = Duration::from_secs(90);
 const DEFAULT_PATIENCE: Duration = Duration::from_secs(3600);
 
-/// The options of `sbatch` with which mimport would lose track of a job, and those that have a key.
+/// The options of `sbatch` with which mimport would lose track of a job, those that it sets
+/// itself, and those that have a key.
 const RESERVED: &[&str] = &[
     "account",
     "array",
@@ -27,7 +28,10 @@ const RESERVED: &[&str] = &[
     "export",
     "export-file",
     "job-name",
+    "nodes",
+    "ntasks",
     "partition",
+    "quiet",
     "requeue",
     "test-only",
     "wait",
@@ -156,7 +160,7 @@ impl Typed for Runner {
 
 impl Typed for Arguments {
     const EXPECTED: &str = "long options of sbatch, each in one text, such as [\"--qos=high\"] (but not --account, --partition or \
-        --cpus-per-task, which have keys, nor --array, --clusters, --export, --job-name, --requeue, --test-only, --wait or --wrap)";
+        --cpus-per-task, which have keys, nor --array, --clusters, --export, --job-name, --nodes, --ntasks, --quiet, --requeue, --test-only, --wait or --wrap)";
     fn read(value: &Value) -> Option<Self> {
         let argument = |entry: &Value| {
             let text = entry.as_str()?.trim();

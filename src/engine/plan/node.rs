@@ -148,6 +148,8 @@ pub struct Failure {
     pub cost: Option<Cost>,
     /// How many items of its rule failed and how many may, if that is why it is not tolerated.
     pub excess: Option<(usize, usize)>,
+    /// Whether the cluster would not run it, which is never tolerated.
+    pub is_refusal: bool,
     /// The key of the description that was tried.
     pub(crate) key: Option<Hash>,
 }
@@ -226,6 +228,7 @@ impl From<Error> for Failure {
             log: None,
             cost: None,
             excess: None,
+            is_refusal: false,
             key: None,
         }
     }

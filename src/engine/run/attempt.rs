@@ -276,6 +276,7 @@ impl<'a> Attempt<'a> {
                 peak_memory: usage.peak_memory,
             }),
             excess: None,
+            is_refusal: false,
             key: Some(self.description.key()),
         }))
     }

@@ -31,7 +31,7 @@ impl Budgets {
     /// The outcome, unless it is a failure that may yet be tolerated.
     pub fn hold(&mut self, plan: &Plan, node: NodeRef, outcome: Outcome) -> Option<Outcome> {
         match outcome {
-            Outcome::Failed(failure) if node.spec().tolerate.is_some() => {
+            Outcome::Failed(failure) if node.spec().tolerate.is_some() && !failure.is_refusal => {
                 // Those that were failing before and are not tried now still count.
                 let is_untried =
                     |other: &NodeRef| !other.node.is(Flag::Wanted) && plan.streak(*other).is_some();

@@ -105,6 +105,10 @@ pub enum Setback {
     Lost(Error),
     /// It needs more than the memory that was guessed for it, and these mebibytes may do.
     Cramped(Error, u64),
+    /// The cluster will not run it, but may without the memory and time that mimport added.
+    Padded(Error),
+    /// The cluster will not run it, so neither `retries` nor `tolerate` applies.
+    Refused(Error),
     Interrupted,
 }
 

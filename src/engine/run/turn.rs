@@ -38,6 +38,8 @@ pub struct Past {
     was_disturbed: bool,
     /// The mebibytes to ask for, after fewer were not enough.
     pub memory: Option<u64>,
+    /// Whether to ask for no more than the rule says, after more was refused.
+    pub is_frugal: bool,
 }
 
 pub(super) enum Stage<'a> {
@@ -182,6 +184,17 @@ fn settle(mut attempt: Attempt, report: Report) -> ControlFlow<Outcome, Turn> {
         Err(Setback::Cramped(error, mebibytes)) => {
             past.memory = Some(mebibytes);
             format!("{error}; now with {mebibytes} MiB")
+        }
+        Err(Setback::Padded(error)) => {
+            past.is_frugal = true;
+            format!("{error}; now without guessed memory or spare time")
+        }
+        Err(Setback::Refused(error)) => {
+            let mut outcome = attempt.fail(error);
+            if let Outcome::Failed(failure) = &mut outcome {
+                failure.is_refusal = true;
+            }
+            return Break(outcome);
         }
         Err(Setback::Failed(error) | Setback::Lost(error)) if past.failures < retries => {
             past.failures += 1;

@@ -43,6 +43,43 @@ fn the_runner_never_counts_and_only_a_stale_node_needs_it() {
 }
 
 #[test]
+fn a_missing_slurm_is_said_once_and_neither_retried_nor_tolerated() {
+    let space = Space::with_config(
+        "rules.a = { each = ['x', 'y'], run = '/bin/echo', retries = 2, tolerate = '100%' }",
+    );
+    let run = build(&space, &["--runner", "slurm"])
+        .exits(1)
+        .says("failed like a/x: a/y");
+    assert_eq!(run.nodes("failed"), ["a/x", "a/y"]);
+    assert_eq!(run.stderr.matches("is not installed").count(), 1);
+}
+
+#[test]
+fn states_come_back_from_a_build_that_was_cut_off_while_it_recalled_its_jobs() {
+    let space = Space::with_config("rules.a.run = '/bin/echo'");
+    build(&space, &[]).success();
+    space.write("data/.mimport/state/other/file", "");
+    for (file, content) in [
+        ("0.home", "\"state/ended\""),
+        ("0.state/file", "kept"),
+        ("mail/0.started", "7"),
+        ("mail/0.failed", "{}"),
+        ("1.home", "\"state/queued\""),
+        ("1.state/file", "kept"),
+        ("mail/1.started", "withdrawn"),
+    ] {
+        space.write(&format!("data/.mimport/jobs/old/{file}"), content);
+    }
+    build(&space, &["--force", "a", "--runner", "slurm"]).exits(1);
+    for node in ["ended", "queued"] {
+        assert_eq!(
+            space.read(&format!("data/.mimport/state/{node}/file")),
+            "kept"
+        );
+    }
+}
+
+#[test]
 fn downloads_stay_local() {
     let space = Space::with_config(
         r#"rules.feeds = { each = ["a"], url = "https://feeds.invalid/{item}.txt", threads = 1, items.a.run = "/bin/cp import.toml {out}" }"#,
@@ -72,6 +109,15 @@ fn bad_options_are_refused_before_anything_runs() {
             "long options of sbatch",
         ),
         ("rules.a.slurm.args = ['--wait']", "long options of sbatch"),
+        ("rules.a.slurm.args = ['--quiet']", "long options of sbatch"),
+        (
+            "rules.a.slurm.args = ['--ntasks=2']",
+            "long options of sbatch",
+        ),
+        (
+            "rules.a.slurm.args = ['--nodes=2']",
+            "long options of sbatch",
+        ),
         ("rules.a.slurm.jobs = 3", "unknown key `jobs`"),
     ] {
         let space = Space::with_config(&format!("rules.a.run = 'true'\n{line}"));

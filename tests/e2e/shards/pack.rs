@@ -194,6 +194,38 @@ fn wrong_options_are_explained() {
         .says("bad.txt")
         .says("line 2");
     with("dynamic@none.txt").exits(1).says("none.txt");
+    with("dynamic@./data/shards/tree.txt")
+        .exits(1)
+        .says("copy it into the project");
+}
+
+#[test]
+fn tags_in_osmiums_spelling_are_understood_or_corrected() {
+    let with = |option: &str| project(&row(), &format!("{SLIPPY}rules.complete.with.{option}"));
+    for (option, correction) in [
+        ("keep = ['w/highway']", "write `highway`"),
+        ("follow = ['wr/type=route']", "write `type=route`"),
+        ("keep = ['highway,railway']", "list each key"),
+        ("keep = ['highway!=path']", "list each key"),
+        ("keep = []", "leave `keep` out"),
+    ] {
+        with(option).run(&["build"]).exits(2).says(correction);
+    }
+    let space = with("keep = ['highway=secondary, primary']");
+    space.build(&[]);
+    let path = space.path("data/complete/10-550-335/10-550-335.osm.pbf");
+    assert_eq!(names_in(&path), "n1 n2 n3 w12 w23");
+}
+
+#[test]
+fn the_highest_id_is_kept() {
+    let at = centre(tile(0, 0));
+    let space = project(&Drawing::default().node(-1, at).node(i64::MAX, at), SLIPPY);
+    space.build(&[]);
+    for file in ["shards/10-550-335", "complete/10-550-335/10-550-335"] {
+        let path = space.path(&format!("data/{file}.osm.pbf"));
+        assert_eq!(names_in(&path), "n-1 n9223372036854775807");
+    }
 }
 
 /// If this fails, raise the version of the step whose hash differs, and then update the line.
@@ -217,7 +249,7 @@ fn a_steps_bytes_change_only_with_its_version() {
         });
         assert_eq!(
             found,
-            ["shards 1 ff8abfcccd6c0758", "complete 1 2c8d108ece3e0f5f"]
+            ["shards 1 ff8abfcccd6c0758", "complete 2 2c8d108ece3e0f5f"]
         );
     }
 }

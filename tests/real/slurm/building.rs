@@ -183,7 +183,7 @@ fn rules() {
     let jobs = site
         .cluster
         .ask("squeue", &["-h", "-t", "all", "-o", "%k %c %m %l %y"]);
-    assert!(jobs.contains("mine 3 300M 1:01:00 3"), "{jobs}");
+    assert!(jobs.contains("mine 3 300M 1:12:00 3"), "{jobs}");
     assert!(!space.exists(&path("data/.mimport/jobs")));
     site.assert_tidy();
 

@@ -33,6 +33,10 @@ pub const SLOW: Tests = &[
     ),
     ("a_job_over_slurms_time_limit_fails", over_time),
     ("a_request_that_would_wait_for_ever_fails", hopeless),
+    ("a_guess_of_memory_never_shuts_a_node_out", limited_memory),
+    ("a_second_ctrl_c_keeps_the_state", interrupted_twice),
+    ("a_job_without_a_number_is_cancelled", unnamed),
+    ("a_command_that_signals_its_job_is_told_so", signalled),
     (
         "outputs_and_reports_that_show_late_are_waited_for",
         late_outputs,
@@ -269,13 +273,65 @@ fn over_time() {
 
 fn hopeless() {
     let site = Site::with_settings(
-        "PartitionName=short Nodes=ALL MaxTime=5",
-        "rules.a = { slurm.partition = 'short', timeout = '1h', run = 'true' }\nrules.b = { memory = '99GiB', run = 'true' }",
+        "PartitionName=short Nodes=ALL MaxTime=5\nPartitionName=brief Nodes=ALL MaxTime=1",
+        "rules.a = { slurm.partition = 'short,brief', timeout = '1h', run = 'true' }\nrules.b = { memory = '99GiB', run = 'true' }",
     );
     site.build(&[])
         .exits(1)
-        .says("(PartitionTimeLimit)")
+        .says("a failed: asking for 1 core, 60 min, partition short,brief")
         .says("1 core and 101376 MiB, which no machine");
+    site.assert_tidy();
+}
+
+fn limited_memory() {
+    let site = Site::with_settings(
+        "PartitionName=small Nodes=ALL MaxMemPerNode=500 MaxCPUsPerNode=1",
+        "rules.a = { slurm.partition = 'small', threads = 'all', run = 'dd if=/dev/zero of=/dev/null bs=300M count=1' }",
+    );
+    site.build(&[]).success();
+    assert!(
+        !site
+            .build(&["--force", "a"])
+            .success()
+            .stderr
+            .contains("repeating")
+    );
+    // As with a limit that the partition does not show.
+    site.cluster.wrap("scontrol", "exit 1");
+    site.build(&["--force", "a"])
+        .success()
+        .says("512 MiB")
+        .says("now without guessed memory");
+    site.assert_tidy();
+}
+
+fn interrupted_twice() {
+    let site = Site::new(STUCK_ONCE);
+    site.cluster.wrap("scancel", "sleep 1; $real \"$@\"");
+    let build = site.start(&["a"]);
+    site.await_line("first");
+    build.signal("INT");
+    site.await_line(site.cluster.path("scancel.calls").to_str().unwrap());
+    build.signal("INT");
+    build.finish();
+    in_time("the guard is done", || {
+        !site.space.exists("data/.mimport/jobs")
+    });
+    assert_eq!(site.space.read("data/.mimport/state/a/tries"), "try\n");
+}
+
+fn unnamed() {
+    let site = Site::new("rules.a = { slurm.args = ['--hold'], run = 'true' }");
+    site.cluster.wrap("sbatch", "$real \"$@\" > /dev/null");
+    site.build(&[])
+        .exits(1)
+        .says("did not tell the job's number");
+    site.assert_tidy();
+}
+
+fn signalled() {
+    let site = Site::new("rules.a.run = 'trap \"kill 0\" EXIT; sleep 9 &'");
+    site.build(&[]).exits(1).says("as `kill 0` does");
     site.assert_tidy();
 }
 

@@ -9,7 +9,14 @@ use std::time::{Duration, Instant};
 use crate::engine::error::Error;
 
 /// Variables that act as options. Any but those below could change what is asked or answered.
-const OPTION_PREFIXES: &[&str] = &["SBATCH_", "SCANCEL_", "SINFO_", "SQUEUE_", "SLURM_"];
+const OPTION_PREFIXES: &[&str] = &[
+    "SBATCH_",
+    "SCANCEL_",
+    "SCONTROL_",
+    "SINFO_",
+    "SQUEUE_",
+    "SLURM_",
+];
 const HEEDED: &[&str] = &[
     "SBATCH_ACCOUNT",
     "SBATCH_CONSTRAINT",
@@ -95,15 +102,23 @@ pub struct Row {
 pub struct Machines {
     pub partition: String,
     pub is_default: bool,
+    /// Those that the partition's jobs may use.
     pub cores: u32,
     pub mebibytes: u64,
     pub count: u32,
+    /// The partition's limits for a job, which a quality of service may lift.
+    pub max_minutes: Option<u64>,
+    pub max_mebibytes: Option<u64>,
 }
 
 impl Client<'_> {
-    /// Gives the job's number. The job gets no other variables than `environment`, which reaches
-    /// `sbatch` through a pipe.
-    pub fn submit(&self, arguments: &[OsString], environment: &[u8]) -> Result<u64, Trouble> {
+    /// Gives the job's number, if `sbatch` tells it. The job gets no other variables than
+    /// `environment`, which reaches `sbatch` through a pipe.
+    pub fn submit(
+        &self,
+        arguments: &[OsString],
+        environment: &[u8],
+    ) -> Result<Option<u64>, Trouble> {
         let name = format!("--job-name={}", self.name);
         let own = [
             "--parsable",
@@ -121,9 +136,7 @@ impl Client<'_> {
             .lines()
             .rev()
             .find_map(|line| line.split(';').next()?.trim().parse().ok());
-        number.ok_or_else(|| {
-            Trouble::Refused(Error::failure(format!("sbatch named no job: {answer}")))
-        })
+        Ok(number)
     }
 
     pub fn jobs(&self) -> Result<Vec<Row>, Trouble> {
@@ -142,22 +155,22 @@ impl Client<'_> {
     pub fn machines(&self) -> Result<Vec<Machines>, Trouble> {
         let answer = self.call(
             "sinfo",
-            ["--noheader", "--all", "--exact", "--format=%P|%c|%m|%D"],
+            [
+                "--noheader",
+                "--all",
+                "--exact",
+                "--format=%P|%c|%m|%D|%l|%B",
+            ],
             &[],
         )?;
-        let parse = |line: &str| {
-            let mut fields = line
-                .split('|')
-                .map(|field| field.trim().trim_end_matches('+'));
-            let partition = fields.next()?;
-            Some(Machines {
-                partition: partition.trim_end_matches('*').to_owned(),
-                is_default: partition.ends_with('*'),
-                cores: fields.next()?.parse().ok().filter(|cores| *cores > 0)?,
-                mebibytes: fields.next()?.parse().ok()?,
-                count: fields.next()?.parse().ok()?,
-            })
-        };
+        // `sinfo` does not tell the limit on memory. Without it, a guess may be refused once.
+        let partitions = self.call(
+            "scontrol",
+            ["--all", "--oneliner", "show", "partition"],
+            &[],
+        );
+        let partitions = partitions.unwrap_or_default();
+        let parse = |line| Machines::parse(line, &partitions);
         Ok(answer.lines().filter_map(parse).collect())
     }
 
@@ -229,6 +242,43 @@ impl Client<'_> {
     }
 }
 
+impl Machines {
+    /// From a line of `sinfo`, and what `scontrol` shows of all partitions.
+    pub fn parse(line: &str, partitions: &str) -> Option<Self> {
+        let fields = line
+            .split('|')
+            .map(|field| field.trim().trim_end_matches('+'));
+        let [partition, cores, mebibytes, count, time, max_cores] = Vec::from_iter(fields)[..]
+        else {
+            return None;
+        };
+        let name = partition.trim_end_matches('*');
+        let start = format!("PartitionName={name} ");
+        let settings = partitions.lines().find(|line| line.starts_with(&start));
+        let max_mebibytes = (settings.unwrap_or_default().split(' '))
+            .find_map(|setting| setting.strip_prefix("MaxMemPerNode=")?.parse().ok());
+        let cores: u32 = cores.parse().ok()?;
+        let cores = cores.min(max_cores.parse().unwrap_or(cores));
+        (cores > 0).then_some(Self {
+            partition: name.to_owned(),
+            is_default: partition.ends_with('*'),
+            cores,
+            mebibytes: mebibytes.parse().ok()?,
+            count: count.parse().ok()?,
+            max_minutes: minutes(time),
+            max_mebibytes: max_mebibytes.filter(|size| *size > 0),
+        })
+    }
+}
+
+/// Of `[DAYS-][HOURS:]MINUTES:SECONDS`; none for `infinite`.
+fn minutes(time: &str) -> Option<u64> {
+    let parts = time.rsplit([':', '-']).zip([0, 1, 60, 24 * 60]);
+    parts
+        .map(|(part, unit)| Some(u64::from(part.parse::<u32>().ok()?) * unit))
+        .sum()
+}
+
 impl Trouble {
     fn of(program: &str, complaint: &str) -> Self {
         let lines = complaint
@@ -282,7 +332,7 @@ impl Row {
     }
 
     /// Whether it waits for something that no other job's end will bring.
-    pub fn is_hopeless(&self, has_one_partition: bool) -> bool {
+    pub fn is_hopeless(&self, trusts_partition: bool) -> bool {
         const OF_PARTITION: &[&str] = &[
             "PartitionConfig",
             "PartitionNodeLimit",
@@ -302,7 +352,7 @@ impl Row {
         ];
         let says = |words: &[&str]| words.iter().any(|word| self.reason.contains(word));
         // With several partitions, the reason tells of only one.
-        self.state == "PENDING" && (says(OF_JOB) || (has_one_partition && says(OF_PARTITION)))
+        self.state == "PENDING" && (says(OF_JOB) || (trusts_partition && says(OF_PARTITION)))
     }
 }
 
@@ -323,6 +373,14 @@ mod tests {
             ("8", 0, 9, Some(500))
         );
         assert_eq!(Row::parse("CLUSTER: north"), None);
+    }
+
+    #[test]
+    fn reads_a_partitions_time_limit() {
+        assert_eq!(
+            ["1:00", "1:30:00", "2-01:00:00", "infinite"].map(minutes),
+            [Some(1), Some(90), Some(2940), None]
+        );
     }
 
     #[test]

@@ -264,11 +264,15 @@ impl<'a> Dispatcher<'a, '_> {
             }
         }
         self.withdraw(|flight| {
-            let is_hopeless = |row: &&Row| row.is_hopeless(flight.job.ticket.request.has_one_partition());
+            let is_hopeless = |row: &&Row| row.is_hopeless(flight.job.ticket.request.trusts_partition);
             let row = flight.row.as_ref().filter(is_hopeless).filter(|_| flight.since.elapsed() >= DOUBT)?;
-            let error = Error::failure(format!("Slurm would never start job {} ({})", flight.id, row.reason));
+            let error = Error::failure(format!("Slurm would never start its job ({})", row.reason));
+            // That is a machine's fault, and another job may fare better.
+            if row.reason.contains("launch failed") {
+                return Some(Ending::GivenUp { error, is_over: true });
+            }
             let error = error.hint("check `threads`, `memory`, `timeout` and `slurm` against the limits of the partition and the account");
-            Some(Ending::GivenUp { error, is_over: true })
+            Some(Ending::Refused { error, is_over: true })
         });
     }
 

@@ -24,6 +24,11 @@ pub enum Ending {
         error: Error,
         is_over: bool,
     },
+    /// Slurm will not run what was requested.
+    Refused {
+        error: Error,
+        is_over: bool,
+    },
     Recalled {
         is_over: bool,
     },
@@ -46,6 +51,7 @@ impl Job<'_> {
         let (mut report, is_over) = match ending {
             Ending::Recalled { is_over } => (Setback::Interrupted.into(), is_over),
             Ending::GivenUp { error, is_over } => (Setback::from(error).into(), is_over),
+            Ending::Refused { error, is_over } => (self.refusal(error).into(), is_over),
             Ending::Ended { id, row, report } => {
                 let is_over = report.is_some() || row.as_ref().is_some_and(|row| !row.is_lost());
                 (self.report(&id, row.as_ref(), report), is_over)
@@ -55,6 +61,7 @@ impl Job<'_> {
         if is_over {
             spool.give_back_state(number);
         } else {
+            spool.remove(number, &[Part::Home]);
             spool.withdraw(number);
             session.has_strays.store(true, Relaxed);
         }
@@ -92,6 +99,19 @@ impl Job<'_> {
         report
     }
 
+    fn refusal(&self, error: Error) -> Setback {
+        let request = &self.ticket.request;
+        let error = error.about(&format!("asking for {}", request.summary()));
+        match () {
+            () if request.is_padded => Setback::Padded(error),
+            // Its command has failed, for want of memory.
+            () if request.has_grown => error
+                .hint("it ran out of less memory; set `memory` on the rule")
+                .into(),
+            () => Setback::Refused(error),
+        }
+    }
+
     fn report(&self, id: &str, row: Option<&Row>, part: Option<Part>) -> Report {
         let name = match row.filter(|row| !row.machine.is_empty()) {
             Some(row) => format!("job {id} on {}", row.machine),
@@ -113,7 +133,10 @@ impl Job<'_> {
             (Some(setback), _) => Err(setback),
             (None, Err(Setback::Failed(error))) => Err(error.about(&name).into()),
             (None, Err(Setback::Interrupted)) => {
-                Err(Error::failure(format!("{name} was stopped by a signal")).into())
+                let hint = "if the command sent it, as `kill 0` does, name the processes instead: `kill $(jobs -p)`";
+                Err(Error::failure(format!("{name} was stopped by a signal"))
+                    .hint(hint)
+                    .into())
             }
             (None, other) => other,
         };

@@ -63,6 +63,8 @@ struct Job {
     progress: Progress,
     has_news: bool,
     last_contact: Instant,
+    /// A staging folder to delete after the report, for which the build waits only briefly.
+    abandoned: Option<(Disk, String)>,
 }
 
 /// The batch script. Its arguments are the spool, mimport, the latency in seconds, and the numbers
@@ -95,6 +97,7 @@ pub fn run_job(folder: &Path, number: u64, latency: u64) -> Result<()> {
         progress: (None, None),
         has_news: false,
         last_contact: Instant::now(),
+        abandoned: None,
     };
     for signal in [SIGINT, SIGTERM] {
         signal_hook::flag::register(signal, job.stop.clone()).cannot("catch", "signals")?;
@@ -117,9 +120,11 @@ pub fn run_job(folder: &Path, number: u64, latency: u64) -> Result<()> {
     } else {
         Part::Failed
     };
-    job.spool
-        .write(number, part, &report)
-        .cannot("write", "the job's report")
+    let written = job.spool.write(number, part, &report);
+    if let Some((disk, staging)) = job.abandoned {
+        let _ = disk.remove(&staging);
+    }
+    written.cannot("write", "the job's report")
 }
 
 impl Job {
@@ -197,7 +202,7 @@ impl Job {
                 *error = error.clone().map_text(|text| redactor.clean(text))
             }
             // The command may have made the folder again after the build had given it up.
-            Err(_) => _ = disk.remove(&order.site.staging),
+            Err(_) => self.abandoned = Some((disk, order.site.staging.clone())),
         }
         Ok(JobReport { report, outputs })
     }

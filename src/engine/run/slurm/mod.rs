@@ -82,9 +82,12 @@ impl Cluster {
         let project = context.lock.project;
         let session = match self.0.get_or_init(|| Session::open(context)) {
             _ if context.stop.load(Relaxed) => return Err(Setback::Interrupted),
-            session => session.as_ref().map_err(Error::clone)?,
+            session => session
+                .as_ref()
+                .map_err(|error| Setback::Refused(error.clone()))?,
         };
-        let request = Request::of(project, node, attempt.turn, &session.machines)?;
+        let request = Request::of(project, node, attempt.turn, &session.machines)
+            .map_err(Setback::Refused)?;
         let number = session.count.fetch_add(1, Relaxed);
         let state = attempt.state();
         let files = Workspace {

@@ -15,6 +15,8 @@ const MAX_AUTO_CORES: u32 = 8;
 /// A node that needed no more mebibytes than this is left to the cluster's default.
 const MODEST_MEMORY: u64 = 256;
 const MEMORY_GROWTH: u64 = 4;
+/// A job also waits for its inputs, copies and hashes. It gets these minutes and a tenth more.
+const TIME_MARGIN: u64 = 5;
 
 #[derive(Clone, PartialEq, Eq, Hash)]
 pub struct Request {
@@ -24,6 +26,13 @@ pub struct Request {
     /// Unless the user has said how much memory it needs, the most that it can be given.
     memory_ceiling: Option<u64>,
     pub timeout: Option<Duration>,
+    minutes: Option<u64>,
+    /// Whether it asks for memory or time that the node may do without.
+    pub is_padded: bool,
+    /// Whether it asks for more memory because less was not enough.
+    pub has_grown: bool,
+    /// Whether what Slurm says of one of its partitions holds for all.
+    pub trusts_partition: bool,
     partition: Option<String>,
     account: Option<String>,
     args: Vec<String>,
@@ -91,11 +100,7 @@ impl Request {
             let place = partition.map_or("the cluster".to_owned(), |names| {
                 format!("the partition {names}")
             });
-            let cores = if cores == 1 {
-                "1 core".to_owned()
-            } else {
-                format!("{cores} cores")
-            };
+            let cores = count_of_cores(cores);
             let error = Error::failure(format!(
                 "it asks for {cores}{memory}, which no machine of {place} has"
             ));
@@ -110,30 +115,39 @@ impl Request {
                     .iter()
                     .any(|start| arg.starts_with(start))
             });
-        // A machine may keep some of its memory for itself.
-        let memory_ceiling = likely
-            .into_iter()
-            .filter(fits)
-            .map(|kind| kind.mebibytes - kind.mebibytes / 20)
-            .max()
-            .filter(|_| is_free);
+        let likely: Vec<&Machines> = likely.into_iter().filter(fits).collect();
+        let memory_ceiling = memory_ceiling(&likely).filter(|_| is_free);
         let measured = turn
             .cost
             .map(|(_, peak)| u64::from(peak))
-            .filter(|peak| *peak > MODEST_MEMORY);
+            .filter(|peak| *peak > MODEST_MEMORY && !turn.past.is_frugal);
         // Rounded, so that similar nodes share an array.
         let guess = turn
             .past
             .memory
             .or(measured.map(|peak| (peak + peak / 4).next_power_of_two()));
+        let guess = guess
+            .zip(memory_ceiling)
+            .map(|(guess, most)| guess.min(most));
+        let mebibytes = declared.or(guess);
+        let timeout = spec.timeout.get(values)?;
+        let needed = timeout.map(|timeout| timeout.as_secs().div_ceil(60).max(1));
+        let minutes = needed.map(|needed| match turn.past.is_frugal {
+            true => needed,
+            false => with_margin(needed, &likely),
+        });
+        let has_grown = turn.past.memory.is_some();
+        let has_several = partition.as_ref().is_some_and(|names| names.contains(','));
         Ok(Self {
             rule: node.rule.name.clone(),
             cores,
-            mebibytes: declared.or(guess
-                .zip(memory_ceiling)
-                .map(|(guess, most)| guess.min(most))),
+            mebibytes,
             memory_ceiling,
-            timeout: spec.timeout.get(values)?,
+            timeout,
+            minutes,
+            is_padded: minutes != needed || (guess.is_some() && !has_grown),
+            has_grown,
+            trusts_partition: !has_several || !is_allowed(minutes, mebibytes, &likely),
             account: chosen(&spec.slurm.account, &general.account, "SBATCH_ACCOUNT")?,
             partition,
             args,
@@ -152,8 +166,7 @@ impl Request {
             Some("--ntasks=1".to_owned()),
             Some(format!("--cpus-per-task={}", self.cores)),
             self.mebibytes.map(|size| format!("--mem={size}M")),
-            self.timeout
-                .map(|timeout| format!("--time={}", timeout.as_secs().div_ceil(60).max(1))),
+            self.minutes.map(|minutes| format!("--time={minutes}")),
             self.partition
                 .as_ref()
                 .map(|name| format!("--partition={name}")),
@@ -173,10 +186,17 @@ impl Request {
             .collect()
     }
 
-    pub fn has_one_partition(&self) -> bool {
-        self.partition
-            .as_ref()
-            .is_none_or(|names| !names.contains(','))
+    /// For messages.
+    pub fn summary(&self) -> String {
+        let parts = [
+            Some(count_of_cores(self.cores)),
+            self.mebibytes.map(|size| format!("{size} MiB")),
+            self.minutes.map(|minutes| format!("{minutes} min")),
+            self.partition
+                .as_ref()
+                .map(|names| format!("partition {names}")),
+        ];
+        Vec::from_iter(parts.into_iter().flatten()).join(", ")
     }
 
     /// The mebibytes to try after `granted` were too few.
@@ -184,6 +204,37 @@ impl Request {
         let had = granted.max(self.mebibytes)?;
         Some(had.saturating_mul(MEMORY_GROWTH).min(self.memory_ceiling?)).filter(|more| *more > had)
     }
+}
+
+fn count_of_cores(cores: u32) -> String {
+    match cores {
+        1 => "1 core".to_owned(),
+        _ => format!("{cores} cores"),
+    }
+}
+
+fn memory_ceiling(kinds: &[&Machines]) -> Option<u64> {
+    // A machine may keep some of its memory for itself.
+    let most = |kind: &&Machines| {
+        (kind.mebibytes - kind.mebibytes / 20).min(kind.max_mebibytes.unwrap_or(u64::MAX))
+    };
+    kinds.iter().map(most).max()
+}
+
+/// The margin shuts the job out of no partition.
+fn with_margin(minutes: u64, kinds: &[&Machines]) -> u64 {
+    let limits = kinds.iter().filter_map(|kind| kind.max_minutes);
+    limits
+        .filter(|limit| *limit >= minutes)
+        .fold(minutes + minutes / 10 + TIME_MARGIN, u64::min)
+}
+
+/// Whether the limits of some partition allow this much.
+fn is_allowed(minutes: Option<u64>, mebibytes: Option<u64>, kinds: &[&Machines]) -> bool {
+    let is_within = |asked: Option<u64>, limit: Option<u64>| limit.is_none() || asked <= limit;
+    kinds.iter().any(|kind| {
+        is_within(minutes, kind.max_minutes) && is_within(mebibytes, kind.max_mebibytes)
+    })
 }
 
 /// `sharing` nodes want the cluster now.
@@ -213,5 +264,31 @@ fn cores(threads: Threads, mebibytes: u64, sharing: u32, kinds: &[&Machines]) ->
                 .clamp(1, whole.min(MAX_AUTO_CORES))
                 .ilog2()
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_request_keeps_to_the_limits_of_its_partitions() {
+        let shown = "PartitionName=small2 MaxMemPerNode=UNLIMITED\nPartitionName=small MaxMemPerNode=500 TRES=cpu=8";
+        let [small, large] = [
+            "small|8|2000|2|1:00:00|3",
+            "small2*|8|2000|2|infinite|UNLIMITED",
+        ]
+        .map(|line| Machines::parse(line, shown).unwrap());
+        let (both, small, large) = (&[&small, &large], &[&small], &[&large]);
+        assert_eq!(memory_ceiling(small), Some(500));
+        assert_eq!(memory_ceiling(both), Some(1900));
+        assert_eq!(cores(Threads::Count(u32::MAX), 0, 1, small), 3);
+        assert_eq!(cores(Threads::Count(u32::MAX), 0, 1, large), 8);
+        assert_eq!(
+            [1, 58, 60, 100].map(|it| with_margin(it, both)),
+            [6, 60, 60, 115]
+        );
+        assert!(is_allowed(Some(60), None, small) && is_allowed(Some(61), Some(501), both));
+        assert!(!is_allowed(Some(61), None, small) && !is_allowed(None, Some(501), small));
     }
 }

@@ -4,7 +4,7 @@
 //! withdrawn the job. A job stops once its order is gone, so even one that Slurm has lost, or that
 //! nobody could cancel, soon ends.
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 use std::fs::{self, DirBuilder, File};
 use std::io::{self, ErrorKind, Write};
 use std::os::unix::ffi::OsStrExt;
@@ -23,6 +23,9 @@ use crate::engine::store::fingerprint::Hash;
 pub const FOLDER: &str = "jobs";
 /// What jobs write for the build is apart, so that one listing shows the news of all.
 const MAIL: &str = "mail";
+
+/// What a build writes in place of a job's number.
+const WITHDRAWN: &str = "withdrawn";
 
 /// How long cancelled jobs are waited for, and `scancel`.
 const RECALL_TIME: Duration = Duration::from_secs(6);
@@ -107,8 +110,11 @@ pub fn recall_all(own: &Path) {
         let spool = Spool {
             folder: entry.path(),
         };
-        let orders = numbered(&spool.folder).filter(|(_, ending)| ending == Part::Order.ending());
-        for (number, is_over) in spool.recall(orders.map(|(number, _)| number).collect()) {
+        // A build that was cut off while it recalled its jobs has removed their orders.
+        let signs = [Part::Order, Part::Home].map(Part::ending);
+        let open = numbered(&spool.folder).filter(|(_, ending)| signs.contains(&ending.as_str()));
+        let open = BTreeSet::from_iter(open.map(|(number, _)| number));
+        for (number, is_over) in spool.recall(open.into_iter().collect()) {
             if is_over {
                 spool.give_back_state(number);
             }
@@ -178,12 +184,13 @@ impl Spool {
     pub fn claimant(&self, number: u64) -> Option<String> {
         fs::read_to_string(self.path(number, Part::Started))
             .ok()
-            .filter(|id| !id.is_empty())
+            .filter(|id| !id.is_empty() && id != WITHDRAWN)
     }
 
     /// Whether the job had not started, and now never will.
     pub fn withdraw(&self, number: u64) -> bool {
-        self.claim(number, "").is_ok()
+        self.claim(number, WITHDRAWN).is_ok()
+            || fs::read_to_string(self.path(number, Part::Started)).is_ok_and(|id| id == WITHDRAWN)
     }
 
     pub fn is_revoked(&self, number: u64) -> bool {
@@ -236,6 +243,7 @@ impl Spool {
     pub fn give_back_state(&self, number: u64) {
         if let Ok(home) = self.read::<String>(number, Part::Home) {
             let _ = fs::rename(self.path(number, Part::State), self.own().join(home));
+            self.remove(number, &[Part::Home]);
         }
     }
 

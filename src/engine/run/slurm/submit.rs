@@ -9,6 +9,7 @@ use super::Job;
 use super::client::Trouble;
 use super::dispatch::{Dispatcher, Flight};
 use super::ending::Ending;
+use crate::engine::error::Error;
 
 /// Slurm's default limit.
 pub const MAX_ARRAY: usize = 1000;
@@ -74,7 +75,17 @@ impl<'a> Dispatcher<'a, '_> {
             .client
             .submit(&self.arguments(&batch), &self.environment(&batch[0]))
         {
-            Ok(array) => {
+            Ok(None) => {
+                self.session.has_strays.store(true, Relaxed);
+                let error = Error::failure("sbatch did not tell the job's number")
+                    .hint("remove the option in `slurm.args` that silences it");
+                self.give_up(batch, |is_over| Ending::Refused {
+                    error: error.clone(),
+                    is_over,
+                });
+                return SHORT_PAUSE;
+            }
+            Ok(Some(array)) => {
                 for (index, job) in batch.into_iter().enumerate() {
                     self.follow(
                         job,
@@ -112,25 +123,30 @@ impl<'a> Dispatcher<'a, '_> {
                 self.session.has_strays.store(true, Relaxed);
                 (LONG_PAUSE, self.controller.bear(&why))
             }
-            Err(Trouble::Refused(error)) => (SHORT_PAUSE, Err(error)),
+            Err(Trouble::Refused(error)) => {
+                self.give_up(batch, |is_over| Ending::Refused {
+                    error: error.clone(),
+                    is_over,
+                });
+                return SHORT_PAUSE;
+            }
             Err(Trouble::Stopped | Trouble::ArrayTooLarge) => (LONG_PAUSE, Ok(())),
         };
         match verdict {
             Ok(()) => drop(self.waiting.splice(..0, batch)),
-            Err(error) => {
-                for job in batch {
-                    let is_over = self.session.spool.withdraw(job.ticket.number);
-                    (self.take_back)(
-                        job,
-                        Ending::GivenUp {
-                            error: error.clone(),
-                            is_over,
-                        },
-                    );
-                }
-            }
+            Err(error) => self.give_up(batch, |is_over| Ending::GivenUp {
+                error: error.clone(),
+                is_over,
+            }),
         }
         pause
+    }
+
+    fn give_up(&self, batch: Vec<Job<'a>>, ending: impl Fn(bool) -> Ending) {
+        for job in batch {
+            let is_over = self.session.spool.withdraw(job.ticket.number);
+            (self.take_back)(job, ending(is_over));
+        }
     }
 
     fn arguments(&self, batch: &[Job]) -> Vec<OsString> {
