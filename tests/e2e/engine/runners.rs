@@ -70,7 +70,8 @@ fn states_come_back_from_a_build_that_was_cut_off_while_it_recalled_its_jobs() {
     ] {
         space.write(&format!("data/.mimport/jobs/old/{file}"), content);
     }
-    build(&space, &["--force", "a", "--runner", "slurm"]).exits(1);
+    space.write("data/.mimport/running/groups", "");
+    build(&space, &["--force", "a"]).success();
     for node in ["ended", "queued"] {
         assert_eq!(
             space.read(&format!("data/.mimport/state/{node}/file")),

@@ -307,11 +307,13 @@ fn limited_memory() {
 
 fn interrupted_twice() {
     let site = Site::new(STUCK_ONCE);
-    site.cluster.wrap("scancel", "sleep 1; $real \"$@\"");
+    site.cluster.wrap("scancel", "sleep 3; $real \"$@\"");
     let build = site.start(&["a"]);
     site.await_line("first");
     build.signal("INT");
     site.await_line(site.cluster.path("scancel.calls").to_str().unwrap());
+    // One that follows at once counts as the same.
+    std::thread::sleep(std::time::Duration::from_millis(1500));
     build.signal("INT");
     build.finish();
     in_time("the guard is done", || {
