@@ -34,6 +34,8 @@ fn main() {
 
     if wanted("cores") {
         write_days(folder, &dense, 20, PROBES_PER_DAY);
+        // Otherwise only the first of the two would have to fingerprint the file.
+        measure(&mimport(folder, &["build", "traces"]));
         let (two, one) = (batch(folder, "2"), batch(folder, "1"));
         print_ratio(
             "20 million probes to tiles, two cores",
