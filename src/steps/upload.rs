@@ -45,7 +45,11 @@ impl Definition for Upload {
         let destination = Destination::open(&options.to, &headers, patience, &|name| {
             request.secret(name)
         })?;
-        let sent = destination.send_all(request.path("tiles")?, options.state.as_deref())?;
+        let (sent, gone) =
+            destination.send_all(request.path("tiles")?, options.state.as_deref())?;
+        if gone > 0 {
+            events.note(format!("{gone} tiles that were sent earlier are no longer made, as after raising `privacy`; they are still at {destination}"))?;
+        }
         events.note(format!("tiles sent to {destination}: {sent}"))
     }
 }

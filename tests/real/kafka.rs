@@ -24,6 +24,11 @@ const WAIT: Duration = Duration::from_secs(120);
 
 pub fn trials() -> Vec<Trial> {
     vec![
+        trial(
+            "kafka::a_restart_reopens_no_period_of_an_idle_partition",
+            &[],
+            idle_partition,
+        ),
         trial("kafka::a_killed_consumer_loses_nothing", &[], killed),
         trial(
             "kafka::a_second_consumer_joins_and_dies",
@@ -41,6 +46,7 @@ struct Scene {
     probes: Vec<Probe>,
     config: ClientConfig,
     name: String,
+    key: fn(&Probe) -> &str,
     _mock: Option<MockCluster<'static, DefaultProducerContext>>,
 }
 
@@ -86,6 +92,7 @@ impl Scene {
             probes,
             config,
             name,
+            key: |probe| &probe.vehicle,
             _mock,
         }
     }
@@ -103,13 +110,9 @@ impl Scene {
             .iter()
             .filter(|it| minutes.contains(&((it.time - MORNING) / 60)))
         {
-            let text = probe.json();
+            let (text, key) = (probe.json(), (self.key)(probe));
             producer
-                .send(
-                    BaseRecord::to(&self.name)
-                        .key(&probe.vehicle)
-                        .payload(&text),
-                )
+                .send(BaseRecord::to(&self.name).key(key).payload(&text))
                 .unwrap();
         }
         producer.flush(WAIT).unwrap();
@@ -300,4 +303,24 @@ fn duration() {
         }
         scene.space.tree("live")
     });
+}
+
+fn idle_partition() {
+    let mut scene = Scene::new();
+    // Only the first ten vehicles use more than one partition.
+    scene.key = |probe| {
+        if probe.vehicle.len() == 5 {
+            &probe.vehicle
+        } else {
+            "rest"
+        }
+    };
+    scene.produce(0..999);
+    let first = scene.start("first", &["-o", "live", "-i", "2"]);
+    scene.await_the_batchs_rows(|| scene.space.tree("live"));
+    scene.stop("first", first);
+    let before = scene.space.tree("live");
+    let mut second = scene.start("second", &["-o", "live", "-i", "2", "-d", "12"]);
+    assert!(second.0.wait().unwrap().success(), "{}", scene.logs());
+    assert!(scene.space.tree("live") == before);
 }

@@ -128,14 +128,25 @@ fn topics(text: &str) -> Result<(String, String), &'static str> {
 /// tell which is meant.
 pub fn spell_out(mut words: Vec<OsString>) -> Vec<OsString> {
     let start = words.windows(2).position(|it| it == ["traffic", "stream"]);
-    for index in start.map_or(0..0, |start| start + 2..words.len() - 1) {
-        let value = words[index + 1].to_string_lossy();
-        let mut fields = value.split(value.chars().next().unwrap_or_default());
-        if words[index] == "-q" && value.starts_with(|it: char| it.is_ascii_digit()) {
-            words[index] = "--quantisation".into();
-        } else if words[index] == "-f" && matches!(fields.nth(1), Some("sv" | "json")) {
-            words[index] = "--formatter".into();
-        }
+    for index in start.map_or(0..0, |start| start + 2..words.len()) {
+        let word = words[index].to_string_lossy().into_owned();
+        let Some((flag, attached)) = word.split_at_checked(2) else {
+            continue;
+        };
+        let next = words
+            .get(index + 1)
+            .map(|it| it.to_string_lossy().into_owned());
+        let value = Some(attached)
+            .filter(|it| !it.is_empty())
+            .or(next.as_deref())
+            .unwrap_or_default();
+        let long = match flag {
+            "-q" if value.starts_with(|it: char| it.is_ascii_digit()) => "--quantisation",
+            "-f" if !value.ends_with(".toml") && !PathBuf::from(value).exists() => "--formatter",
+            _ => continue,
+        };
+        let mark = if attached.is_empty() { "" } else { "=" };
+        words[index] = format!("{long}{mark}{attached}").into();
     }
     words
 }

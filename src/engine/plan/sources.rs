@@ -313,10 +313,7 @@ impl Plan<'_> {
                         .stat(folder)?
                         .is_some_and(|it| it.is_file())
                 {
-                    found.push((
-                        folder.to_owned(),
-                        folder.rfind('/').map_or(0, |slash| slash + 1),
-                    ));
+                    found.push((folder.to_owned(), 0));
                     continue;
                 }
                 let start = layout::prefix(folder).len();

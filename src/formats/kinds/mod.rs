@@ -17,7 +17,7 @@ use super::archive::{self, Archive};
 /// The inputs that discovery fills.
 pub const INPUTS: &[&str] = &["osm", "timetables", "dem", "osrm_profiles", "probes"];
 /// Raised whenever a file may get another verdict, since verdicts are cached.
-pub const VERSION: u32 = 3;
+pub const VERSION: u32 = 5;
 
 /// How much of a file's beginning is looked at.
 const START_BYTES: u64 = 4 << 10;

@@ -1,6 +1,7 @@
 //! GPS probes: their usual column names, and how to tell them from other tables of places.
 
 use std::io::{self, BufRead, BufReader, Read};
+use std::sync::LazyLock;
 
 use encoding_rs::UTF_8;
 use flate2::bufread::MultiGzDecoder;
@@ -29,8 +30,43 @@ pub enum Field {
 
 /// How many kinds of [`Field`] there are.
 pub const FIELDS: usize = 6;
-/// From this rank on, the name of an id does not say that it is a vehicle's.
-const VAGUE: u8 = 2;
+/// The names of each field, the best first.
+const NAMES: [(Field, &str); FIELDS] = [
+    (
+        Field::Vehicle,
+        "vehicle vehicleid vehid veh vehicleno vehiclenumber vehicleref vehiclename taxiid taxi cabid \
+        busid carid truckid bikeid vin plate licenseplate deviceid device unitid imei trackerid tracker \
+        assetid bus car truck driverid driver userid user uuid uid probeid traceid trace trackid track \
+        tripid trip id",
+    ),
+    (
+        Field::Lat,
+        "lat latitude gpslat gpslatitude latdeg positionlat y",
+    ),
+    (
+        Field::Lon,
+        "lon lng long longitude gpslon gpslng gpslongitude londeg positionlong x",
+    ),
+    (
+        Field::Time,
+        "timestamp datetime timestamputc datetimeutc timestampms gpstime fixtime unixtime epoch \
+        epochms time timeutc utctime timems ts t utc recordedat",
+    ),
+    (
+        Field::Accuracy,
+        "accuracy accuracym horizontalaccuracy gpsaccuracy acc hacc",
+    ),
+    (Field::Date, "date dateutc utcdate"),
+];
+static RANKS: LazyLock<HashMap<&[u8], (Field, u8)>> = LazyLock::new(|| {
+    let ranked = |(field, names): (Field, &'static str)| {
+        let names = names.split(' ').zip(0..);
+        names.map(move |(name, rank)| (name.as_bytes(), (field, rank)))
+    };
+    NAMES.into_iter().flat_map(ranked).collect()
+});
+/// From this name on, that of an id does not say that it is a vehicle's.
+const VAGUE: &str = "device_id";
 
 impl Field {
     /// The field of this name, and a rank: of several names for one field, the lowest counts. Letter
@@ -42,35 +78,7 @@ impl Field {
             *letters.get_mut(length)? = letter.to_ascii_lowercase();
             length += 1;
         }
-        Some(match &letters[..length] {
-            b"vehicle" | b"vehicleid" | b"vehid" => (Self::Vehicle, 0),
-            b"veh" | b"vehicleno" | b"vehiclenumber" | b"vehicleref" | b"vehiclename" | b"vin"
-            | b"taxi" | b"taxiid" | b"cabid" | b"car" | b"carid" | b"bus" | b"busid" | b"truck"
-            | b"truckid" | b"bikeid" | b"plate" | b"licenseplate" => (Self::Vehicle, 1),
-            b"device" | b"deviceid" | b"unit" | b"unitid" | b"imei" | b"tracker" | b"trackerid"
-            | b"assetid" | b"driver" | b"driverid" | b"user" | b"userid" => (Self::Vehicle, VAGUE),
-            b"uuid" | b"uid" | b"probeid" => (Self::Vehicle, VAGUE + 1),
-            b"trace" | b"traceid" | b"track" | b"trackid" | b"trip" | b"tripid" => {
-                (Self::Vehicle, VAGUE + 2)
-            }
-            b"id" => (Self::Vehicle, VAGUE + 3),
-            b"lat" | b"latitude" => (Self::Lat, 0),
-            b"gpslat" | b"gpslatitude" | b"latdeg" | b"positionlat" => (Self::Lat, 1),
-            b"y" => (Self::Lat, 2),
-            b"lon" | b"lng" | b"long" | b"longitude" => (Self::Lon, 0),
-            b"gpslon" | b"gpslng" | b"gpslongitude" | b"londeg" | b"positionlong" => (Self::Lon, 1),
-            b"x" => (Self::Lon, 2),
-            b"timestamp" | b"datetime" | b"timestamputc" | b"datetimeutc" | b"timestampms"
-            | b"gpstime" | b"fixtime" | b"unixtime" | b"epoch" | b"epochms" => (Self::Time, 0),
-            b"time" | b"timeutc" | b"utctime" | b"timems" => (Self::Time, 1),
-            b"t" | b"ts" | b"utc" | b"recordedat" => (Self::Time, 2),
-            b"accuracy" | b"accuracym" | b"horizontalaccuracy" | b"gpsaccuracy" => {
-                (Self::Accuracy, 0)
-            }
-            b"acc" | b"hacc" => (Self::Accuracy, 1),
-            b"date" | b"dateutc" | b"utcdate" => (Self::Date, 0),
-            _ => return None,
-        })
+        RANKS.get(&letters[..length]).copied()
     }
 }
 
@@ -168,8 +176,9 @@ pub(super) fn identify(file: impl Read + Send) -> Option<Verdict> {
     let Some(vehicle) = columns.of(Field::Vehicle).filter(|_| columns.has_time()) else {
         return passed_over("it has positions, but probes also need a vehicle and a time");
     };
-    let is_clear = Field::named(&names[vehicle]).is_some_and(|(_, rank)| rank < VAGUE);
-    match is_clear || shows_movement(&sample(SAMPLE_BYTES), &names, separator, columns) {
+    let rank = |name: &str| Field::named(name).map(|(_, rank)| rank);
+    let is_clear = rank(&names[vehicle]) < rank(VAGUE);
+    match is_driven(&sample(SAMPLE_BYTES), &names, separator, columns, is_clear) {
         true => Some(Verdict::Is(Kind::Probes)),
         false => passed_over(
             "no id in its first rows moves; if these are probes, name the file as the input `probes`",
@@ -181,15 +190,23 @@ fn lines(text: &str) -> impl Iterator<Item = &str> {
     text.split(['\n', '\r']).filter(|line| !line.is_empty())
 }
 
-fn object(line: &str) -> Option<Map<String, Value>> {
+pub fn object(line: &str) -> Option<Map<String, Value>> {
     serde_json::from_str(line).ok()
 }
 
-/// Whether some id is at three places at three times, which no list of places or sensors shows.
-fn shows_movement(text: &str, names: &[String], separator: Option<u8>, columns: Columns) -> bool {
+/// Whether some id moves twice within minutes, which no list of places, sensors or events shows. If the
+/// ids are clearly vehicles, an accuracy will do, or that most rows follow each other closely.
+fn is_driven(
+    text: &str,
+    names: &[String],
+    separator: Option<u8>,
+    columns: Columns,
+    is_clear: bool,
+) -> bool {
     let mut cutter = separator.map(table::Cutter::new);
     let mut last: HashMap<String, ([String; FIELDS], u8)> = HashMap::default();
-    lines(text).any(|line| {
+    let (mut previous, mut rows, mut close) = (String::new(), 0, 0);
+    let moves = lines(text).any(|line| {
         let cells = match &mut cutter {
             Some(cutter) => cutter.cut(line).map(|row| {
                 (columns.0).map(|column| column.map_or("", |it| row.get(it)).to_owned())
@@ -199,19 +216,49 @@ fn shows_movement(text: &str, names: &[String], separator: Option<u8>, columns: 
                 (columns.0).map(|it| value(it).map(Value::to_string).unwrap_or_default())
             }),
         };
-        let Some(cells) = cells.filter(|cells| !cells[Field::Vehicle as usize].is_empty()) else {
+        let has_number = |cells: &[String; FIELDS]| {
+            cells[Field::Lat as usize].contains(|it: char| it.is_ascii_digit())
+        };
+        let Some(cells) = cells.filter(has_number) else {
             return false;
         };
+        let time = |cells: &[String; FIELDS]| {
+            let text = format!(
+                "{} {}",
+                cells[Field::Date as usize],
+                cells[Field::Time as usize]
+            );
+            text.replace('"', "")
+        };
+        let now = time(&cells);
+        rows += 1;
+        close += usize::from(is_close(&previous, &now));
         let seen = last.entry(cells[Field::Vehicle as usize].clone());
         let (before, moves) = seen.or_insert_with(|| (cells.clone(), 0));
-        let differs = |fields: [Field; 2]| {
-            fields
-                .iter()
-                .any(|&it| before[it as usize] != cells[it as usize])
-        };
-        *moves +=
-            u8::from(differs([Field::Lat, Field::Lon]) && differs([Field::Time, Field::Date]));
-        *before = cells;
+        let differs = |field: Field| before[field as usize] != cells[field as usize];
+        let has_moved = differs(Field::Lat) || differs(Field::Lon);
+        *moves += u8::from(has_moved && time(before) != now && is_close(&time(before), &now));
+        (*before, previous) = (cells, now);
         *moves >= 2
-    })
+    });
+    let has_accuracy = rows > 0 && columns.of(Field::Accuracy).is_some();
+    moves || (is_clear && (has_accuracy || (close > 0 && 2 * close >= rows)))
+}
+
+/// Whether two times are written to the second and lie within about ten minutes.
+fn is_close(a: &str, b: &str) -> bool {
+    let shared = match a.split_once(':') {
+        Some((hour, rest)) if rest.contains(':') => hour.len() + 2,
+        Some(_) => return false,
+        // Seconds or finer since the epoch, or digits for the date and the time of day.
+        None => {
+            let start = a.rfind(' ').map_or(0, |space| space + 1);
+            match a[start..].bytes().take_while(u8::is_ascii_digit).count() {
+                0 => return false,
+                14 => start + 11,
+                digits => start + digits.min(10).saturating_sub(3),
+            }
+        }
+    };
+    a.get(..shared).is_some_and(|start| b.starts_with(start))
 }

@@ -73,6 +73,7 @@ pub fn read<T>(
         }
     }
     take(probes)?;
+    tally.vehicles_from = Some("track".into());
     tally.refuse_doubt()?;
     Ok(tally)
 }

@@ -40,8 +40,27 @@ const START_BYTES: u64 = 16 << 10;
 pub struct Vehicle(pub u64);
 
 impl Vehicle {
+    /// Letter case and what a spreadsheet does to a number make no difference, or one vehicle could
+    /// pass for two.
     pub fn named(id: &str) -> Self {
-        Self(xxhash_rust::xxh3::xxh3_64(id.as_bytes()))
+        let id = id.trim_start_matches('\'');
+        let (whole, zeros) = id.split_once(['.', ',']).unwrap_or((id, ""));
+        let is_number =
+            whole.bytes().all(|it| it.is_ascii_digit()) && zeros.bytes().all(|it| it == b'0');
+        let id = if is_number {
+            whole.trim_start_matches('0')
+        } else {
+            id
+        };
+        Self(
+            match id
+                .bytes()
+                .any(|it| it.is_ascii_uppercase() || !it.is_ascii())
+            {
+                true => xxhash_rust::xxh3::xxh3_64(id.to_lowercase().as_bytes()),
+                false => xxhash_rust::xxh3::xxh3_64(id.as_bytes()),
+            },
+        )
     }
 }
 
@@ -65,6 +84,7 @@ pub fn read<T: Send>(
         let name = path.file_name().unwrap_or_default().to_string_lossy();
         let name = name.trim_end_matches(".gz");
         let name = name.rsplit_once('.').map_or(name, |(stem, _)| stem);
+        let name = original(name);
         let (mut rest, mut start) = (text(File::open(path)?)?, Vec::new());
         let ended = rest.by_ref().take(START_BYTES).read_to_end(&mut start);
         ended.map_err(lines::explain)?;
@@ -80,6 +100,14 @@ pub fn read<T: Send>(
         anyhow::Ok(tally)
     };
     read().with_context(|| format!("cannot read probes from {}", path.display()))
+}
+
+/// The name of the file that `ride (1)` or `ride - Copy` is a copy of.
+fn original(name: &str) -> &str {
+    let numbered = name.strip_suffix(')').and_then(|it| it.rsplit_once('('));
+    let numbered = numbered.filter(|(_, number)| number.parse::<u8>().is_ok());
+    let name = numbered.map_or(name, |(name, _)| name.trim_end());
+    name.trim_end_matches(" - Copy").trim_end_matches(" copy")
 }
 
 fn read_lines<T: Send>(

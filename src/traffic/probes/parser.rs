@@ -8,7 +8,7 @@ use super::json::Object;
 use super::lines::MAX_LINE_BYTES;
 use super::tally::{Fault, Tally};
 use super::{BoundingBox, Options, TimeFormat, time};
-use crate::formats::kinds::probes::Field;
+use crate::formats::kinds::probes::{self, Field};
 use crate::formats::kinds::probes::{Columns, FIELDS, Header, MAX_TITLE_LINES};
 use crate::formats::table::Cutter;
 use crate::maps::geo::Point;
@@ -16,6 +16,19 @@ use crate::traffic::Fix;
 
 /// Metres. A worse accuracy says no more than this one.
 const MAX_ACCURACY: f64 = 1000.0;
+const NO_VEHICLE: [&str; 11] = [
+    "",
+    "-",
+    "null",
+    "none",
+    "na",
+    "nan",
+    "n/a",
+    "#n/a",
+    "\\n",
+    "unknown",
+    "undefined",
+];
 const NO_HEADER: &str = "it has no header that names a latitude and a longitude, and no JSON object on a line of \
     its own; add a header such as `vehicle,time,lat,lon`, write one object a line, or set a formatter string";
 
@@ -146,6 +159,9 @@ impl Parser {
             above
                 .iter()
                 .for_each(|it| self.tally.count(Fault::NotJson, *it));
+            let keys = probes::object(line).unwrap_or_default();
+            let column = Columns::among(keys.keys().map(String::as_str)).of(Field::Vehicle);
+            self.tally.vehicles_from = column.and_then(|it| keys.keys().nth(it).cloned());
             self.form = Form::Json(object.into());
             return Ok(true);
         }
@@ -169,6 +185,8 @@ impl Parser {
                 "line {number}: the header names no vehicle; call that column `vehicle`, or set the option `vehicle` if all rows are from one"
             );
         }
+        let column = header.columns.of(Field::Vehicle);
+        self.tally.vehicles_from = column.map(|it| header.names[it].clone());
         self.form = Form::Table(Cutter::new(header.separator), header);
         Ok(())
     }
@@ -230,11 +248,12 @@ impl Values {
         let vehicle = self.vehicle.as_deref().unwrap_or(vehicle);
         // As a vehicle of its own, a lost id would help its true owner past the cull.
         let is_lost = |word: &&str| vehicle.eq_ignore_ascii_case(word);
-        if ["", "null", "nan", "n/a", "#n/a", "\\n"]
-            .iter()
-            .any(is_lost)
-        {
+        if NO_VEHICLE.iter().any(is_lost) {
             return Err(Fault::Vehicle);
+        }
+        let is_decimal = matches!(vehicle.as_bytes(), [b'1'..=b'9', b'.' | b',', ..]);
+        if is_decimal && vehicle.contains("E+") {
+            return Err(Fault::RoundedVehicle);
         }
         let is_kept = self.bbox.is_none_or(|bbox| bbox.contains(fix.point));
         tally.probes += u64::from(is_kept);

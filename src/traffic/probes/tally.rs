@@ -14,6 +14,7 @@ pub enum Fault {
     TooManyCells,
     OtherHeader,
     Vehicle,
+    RoundedVehicle,
     Position,
     OffTheEarth,
     Time,
@@ -38,6 +39,7 @@ impl Fault {
                 "a second header puts the columns in another order; split the file there"
             }
             Self::Vehicle => "the vehicle is missing",
+            Self::RoundedVehicle => "a spreadsheet rounded the id; save it as text",
             Self::Position => "the latitude or longitude is missing, or not in decimal degrees",
             Self::OffTheEarth => {
                 "the position is not on the earth; latitude and longitude are in degrees"
@@ -62,7 +64,11 @@ impl Fault {
     fn casts_doubt(self) -> bool {
         matches!(
             self,
-            Self::DoubtfulDate | Self::SpreadsheetDay | Self::RoundedTime | Self::OtherHeader
+            Self::DoubtfulDate
+                | Self::RoundedVehicle
+                | Self::SpreadsheetDay
+                | Self::RoundedTime
+                | Self::OtherHeader
         )
     }
 }
@@ -74,6 +80,9 @@ pub struct Tally {
     pub probes: u64,
     pub outside_bbox: u64,
     pub bad_rows: u64,
+    /// The column or key that the vehicles were found under, or `track` for GPX.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub vehicles_from: Option<String>,
     #[serde(serialize_with = "as_list")]
     faults: BTreeMap<Fault, Occurrences>,
 }
@@ -110,6 +119,7 @@ impl Tally {
     /// Adds the tally of later rows.
     pub fn add(&mut self, later: &Self) {
         self.probes += later.probes;
+        self.vehicles_from = self.vehicles_from.take().or(later.vehicles_from.clone());
         self.outside_bbox += later.outside_bbox;
         for (fault, it) in &later.faults {
             self.count_many(*fault, it.rows, it.first_line);

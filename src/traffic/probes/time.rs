@@ -125,13 +125,32 @@ pub fn parse(date: &str, time: &str, format: Option<&TimeFormat>) -> Result<i64,
     let found = match (date, time) {
         ("", text) | (text, "") => alone(text),
         // Beside a date, `080000` is a time of day and not one in 1970.
-        _ if time.len() <= 8 => alone(&format!("{date} {time}")),
+        _ if format.is_none() && digits(&mut &*time).len() <= 6 => alone(&joined(date, time)),
         _ => alone(time).or_else(|_| alone(&format!("{date} {time}"))),
     }?;
     (0..END)
         .contains(&found)
         .then_some(found)
         .ok_or(Fault::TimeOutOfRange)
+}
+
+/// Puts the marks into a date such as `20260131` and a time such as `80507.25`.
+fn joined(date: &str, mut time: &str) -> String {
+    let date = match date.parse::<u32>() {
+        Ok(it) => format!("{}-{}-{}", it / 10_000, it / 100 % 100, it % 100),
+        Err(_) => date.to_owned(),
+    };
+    if !time.contains(':')
+        && let Ok(it) = digits(&mut time).parse::<u32>()
+    {
+        return format!(
+            "{date} {}:{}:{}{time}",
+            it / 10_000,
+            it / 100 % 100,
+            it % 100
+        );
+    }
+    format!("{date} {time}")
 }
 
 fn any_spelling(text: &str) -> Result<i64, Fault> {
@@ -171,7 +190,9 @@ fn since_epoch(text: &str) -> Option<Result<i64, Fault>> {
     Some(Ok(match whole.len() {
         5 if fraction.len() > 3 => return Some(Err(Fault::SpreadsheetDay)),
         ..=11 => number * 1000 + thousandths(fraction),
-        12..=14 => number,
+        // More likely a date with a short year than a time before 2001.
+        12 => return Some(Err(Fault::DoubtfulDate)),
+        13..=14 => number,
         15..=17 => number / 1000,
         _ => number / 1_000_000,
     }))
@@ -305,6 +326,7 @@ mod tests {
             assert_eq!(parse("", text, None), Ok(NOON), "{text}");
         }
         assert_eq!(parse("31.1.2026", "12:05:07.25", None), Ok(NOON + 250));
+        assert_eq!(parse("2026-01-31", "120507.00", None), Ok(NOON));
         assert_eq!(parse("20260131", "120507", None), Ok(NOON));
         assert_eq!(parse("2026-01-31", "1769861107", None), Ok(NOON));
     }
@@ -314,6 +336,7 @@ mod tests {
         for (text, fault) in [
             ("01/02/2026 12:05:07", Fault::DoubtfulDate),
             ("31.01.26 12:05:07", Fault::DoubtfulDate),
+            ("260131120507", Fault::DoubtfulDate),
             ("31.01.2026 12:05", Fault::NoSeconds),
             ("1.76986E+09", Fault::RoundedTime),
             ("46053.503553", Fault::SpreadsheetDay),

@@ -5,7 +5,6 @@ use std::time::{Duration, Instant};
 use jiff::Timestamp;
 
 use crate::traffic::probes::Vehicle;
-use crate::traffic::traces::DAY;
 
 /// How many of the latest probes have a say.
 const WINDOW: usize = 16;
@@ -13,6 +12,8 @@ const WINDOW: usize = 16;
 const MAX_RUN: usize = 4;
 /// Milliseconds. It moves in steps of about this much, which saves most of the work.
 const STEP: i64 = 10_000;
+/// How many milliseconds it may be ahead of the machine.
+const MAX_AHEAD: i64 = 300_000;
 /// How long a vehicle must be the only one before it is believed.
 const SOLITUDE: Duration = Duration::from_secs(900);
 
@@ -51,8 +52,7 @@ impl Clock {
             return;
         };
         // Devices share their faults, and a leap into the future could never be undone.
-        let is_leap = self.now > 0 && agreed > self.now + DAY;
-        if !is_leap || agreed < Timestamp::now().as_millisecond() + DAY {
+        if agreed < Timestamp::now().as_millisecond() + MAX_AHEAD {
             self.now = self.now.max(agreed);
         }
     }
@@ -78,6 +78,7 @@ fn lower_median(times: &mut [i64]) -> i64 {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::traffic::traces::DAY;
 
     const START: i64 = 1_500_000_000_000;
 
@@ -102,8 +103,11 @@ mod tests {
     }
 
     #[test]
-    fn nothing_makes_it_leap_past_today() {
-        let future = Timestamp::now().as_millisecond() + 2 * DAY;
+    fn nothing_makes_it_leap_past_the_present() {
+        let future = Timestamp::now().as_millisecond() + DAY / 12;
+        let mut clock = Clock::default();
+        (0..99).for_each(|it| clock.hear(Vehicle(it), future));
+        assert_eq!(clock.now(), 0);
         assert_eq!(after((0..99).map(|it| (it, future))), START);
     }
 

@@ -71,13 +71,14 @@ impl Destination {
         }
     }
 
-    /// Sends the tiles below `dir`, and gives their number. A server gets none that `receipts`, a
-    /// folder that outlasts the call, says it has.
-    pub fn send_all(&self, dir: &Path, receipts: Option<&Path>) -> Result<usize> {
-        let receipts = match (&self.0, receipts) {
-            (Target::Remote(_, location), Some(folder)) => Some(folder.join(location.identity())),
-            _ => None,
+    /// Sends the tiles below `dir`. A server gets none that `receipts`, a folder that outlasts the call,
+    /// says it has. Gives the number sent, and that of the tiles from earlier calls that `dir` lacks.
+    pub fn send_all(&self, dir: &Path, receipts: Option<&Path>) -> Result<(usize, usize)> {
+        let (identity, is_remote) = match &self.0 {
+            Target::Remote(_, location) => (location.identity(), true),
+            Target::Folder(_) => ("folder".into(), false),
         };
+        let receipts = receipts.map(|folder| folder.join(identity));
         receipts.iter().try_for_each(fs::create_dir_all)?;
         let send = |(_, file): &(_, PathBuf)| {
             let parts = Vec::from_iter(file.iter().map(|part| part.to_string_lossy()));
@@ -88,9 +89,10 @@ impl Destination {
             let name = format!("{:016x}", xxh3_64(tile.path.as_bytes()));
             let receipt = receipts.as_ref().map(|folder| folder.join(name));
             let digest = xxh3_128(tile.text.as_bytes()).to_le_bytes();
-            if receipt
-                .as_ref()
-                .is_some_and(|it| fs::read(it).is_ok_and(|it| it == digest))
+            if is_remote
+                && receipt
+                    .as_ref()
+                    .is_some_and(|it| fs::read(it).is_ok_and(|it| it == digest))
             {
                 return Ok(0);
             }
@@ -104,7 +106,12 @@ impl Destination {
         let pool = rayon::ThreadPoolBuilder::new()
             .num_threads(AT_ONCE)
             .build()?;
-        pool.install(|| files.par_iter().map(send).sum())
+        let sent = pool.install(|| files.par_iter().map(send).sum::<Result<usize>>())?;
+        let known = receipts
+            .map(fs::read_dir)
+            .transpose()?
+            .map_or(0, Iterator::count);
+        Ok((sent, known.saturating_sub(files.len())))
     }
 }
 

@@ -61,6 +61,11 @@ fn a_build_sends_each_tile_once_and_fails_if_it_is_refused() {
     let mut second = space.tree("data/tiles");
     second.retain(|path, _| !first.contains_key(path));
     assert!(second.len() == 4 && accepted(&server) == second);
+
+    space.write("probes.csv", csv(&probes()));
+    build(&space)
+        .success()
+        .says("4 tiles that were sent earlier");
 }
 
 #[test]

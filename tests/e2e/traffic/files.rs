@@ -198,6 +198,10 @@ fn a_file_that_cannot_be_used_says_why_and_quotes_nothing() {
     for (text, cause) in [
         (String::new(), "it has no probes"),
         (header.into(), "it has no probes"),
+        (
+            format!("{header}3.56938E+14,1,47.123,8\n"),
+            "rounded the id",
+        ),
         ("secret,1709539200,47.123,8.123\n".into(), "has no header"),
         (
             "time,lat,lon\n1,47.123,8.123\n".into(),
@@ -283,6 +287,15 @@ fn discovery_takes_probes_and_no_other_tables_of_places() {
         "route.gpx",
         "<gpx><trk><trkseg><trkpt lat='47' lon='8'/></trkseg></trk></gpx>",
     );
+    space.write(
+        "fuel.csv",
+        "vehicle,date,lat,lon\nv,2024-03-04,47,8\nv,2024-03-05,47,9\nv,2024-03-06,48,9\n",
+    );
+    space.write(
+        "edits.csv",
+        "user,timestamp,lat,lon\nu,1709539200,47,8\nu,1709639200,47,9\nu,1709739200,48,9\n",
+    );
+    space.write("empty.csv", csv(&[]));
     space.write("depots.csv", "vehicle,lat,lon\nv,47,8\n");
     space.write(
         "crashes.csv",

@@ -25,6 +25,7 @@ fn of_rule(nodes: &[String], rule: &str) -> Vec<String> {
 #[test]
 fn a_new_file_matches_only_its_days() {
     let space = project("inputs.probes = 'probes'");
+    space.write("probes/_SUCCESS", "");
     space.write("probes/first.csv", csv(&[day(0), day(1)].concat()));
     assert_eq!(
         of_rule(&space.build(&[]), "matches"),
@@ -201,7 +202,7 @@ fn the_bytes_are_those_of_this_version_on_any_number_of_cores() {
             .build(&["tiles", "-j", jobs]);
         assert_eq!(
             digest("traces", space.tree("data/traces/p.csv")),
-            "1 3370d79be46f3a44",
+            "2 59bf649e3219856c",
             "{why}"
         );
         space.tree("data/tiles")

@@ -121,3 +121,26 @@ fn after_cleaning_no_file_holds_an_id_or_a_position() {
     assert_eq!(holders(), [""; 0]);
     assert!(!space.tree("data/tiles").is_empty());
 }
+
+#[test]
+fn one_vehicle_cannot_pass_for_two() {
+    let space = project("inputs.probes = '*.csv'");
+    for (number, id) in (0..).zip(["007", "7", "7.0", "'7", "None", "NA"]) {
+        let probes = [
+            circling(id, MORNING + 400 * number, 3),
+            circling("7", MORNING, 2),
+        ];
+        space.write(&format!("{number}.csv"), csv(&probes.concat()));
+    }
+    let van = |id: &str, hour: i64| csv(&circling(id, MORNING + DAY + 600 * hour, 3));
+    space.write("a.csv", van("van-2,x", 0).replace("vehicle", "vin,plate"));
+    space.write("b.csv", van("x,VAN-2", 1).replace("vehicle", "plate,vin"));
+    space
+        .run(&["build", "tiles"])
+        .success()
+        .says("no pair of segments was driven by 2");
+    assert_eq!(
+        space.read_json("data/traces/b.csv/report.json")["vehicles_from"],
+        "vin"
+    );
+}

@@ -75,7 +75,7 @@ fn it_takes_the_reporters_flags() {
         format!("{:.6} {:.6} {} {} 5", it.lat, it.lon, it.time, it.vehicle)
     });
     let formatter = r",sv,\s+,3,0,1,2,4";
-    let short = "-q -o short -m auto -r 0,1 -x 0 -p 3 -q 600 -i 600 -s acme -d 600 -u unused -f import.toml -f";
+    let short = "-q -o short -m auto -r 0,1 -x 0 -p 3 -q600 -i 600 -s acme -d 600 -u unused -f import.toml -f";
     let long = "--output-location long --mode car --reports 1 --transitions 0 --privacy 3 --quantisation 600 \
         --flush-interval 600 --source acme --duration 600 --reporter-url unused --formatter";
     for flags in [short, long] {

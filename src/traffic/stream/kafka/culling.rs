@@ -26,6 +26,8 @@ pub struct Culling<'a> {
     unread: i64,
     /// The partition says that the periods up to this time are closed.
     announced: i64,
+    /// Where it says so. The next consumer must read that too.
+    announcement: i64,
 }
 
 impl<'a> Culling<'a> {
@@ -46,6 +48,7 @@ impl<'a> Culling<'a> {
             next: backlog.start,
             unread: backlog.end,
             announced: 0,
+            announcement: i64::MAX,
         }
     }
 
@@ -64,7 +67,9 @@ impl<'a> Culling<'a> {
             Some(Payload::Repeated(sightings)) => self.add(offset, sightings)?,
             Some(Payload::Closed(time)) => {
                 self.buckets.forget(time);
-                self.announced = self.announced.max(time);
+                if time >= self.announced {
+                    (self.announced, self.announcement) = (time, offset);
+                }
             }
             Some(Payload::Mark(mut mark)) => {
                 // A consumer that starts again is behind the promise that was kept already.
@@ -166,5 +171,6 @@ impl<'a> Culling<'a> {
         self.pins
             .first(closed, self.reached(), period)
             .unwrap_or(self.next)
+            .min(self.announcement)
     }
 }
