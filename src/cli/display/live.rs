@@ -113,8 +113,10 @@ impl Observer for Live {
 
     fn ended(&self, node: Status) {
         self.forget(node);
-        if let Some(Outcome::Failed(_)) = node.outcome {
-            let _ = self.screen.println(format!("failed {}", Plain(node)));
+        if let Some(Outcome::Failed(failure)) = node.outcome {
+            let _ = self
+                .screen
+                .println(Plain(format_args!("failed {node}: {}", failure.error)).to_string());
         }
     }
 }

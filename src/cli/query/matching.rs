@@ -3,15 +3,16 @@
 use std::io::Write;
 use std::path::PathBuf;
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 use rayon::prelude::*;
 use serde_json::json;
 
 use super::{Global, points};
 use crate::cli::output::{self, Plain};
+use crate::cli::traffic::ProbeArgs;
 use crate::maps::streets::StreetGraph;
 use crate::traffic::matching::{self, Options, Resume, Tracker};
-use crate::traffic::probes::{self, BoundingBox, Formatter, TimeFormat};
+
 use crate::traffic::traces::{self, Named};
 
 /// So many traces' lines are held at once.
@@ -25,50 +26,16 @@ pub struct Args {
     /// auto, bus, motor_scooter, bicycle, or another street profile
     #[arg(long, visible_alias = "profile", default_value = "auto")]
     mode: String,
-    /// How to read a line, as in '@json@id@lat@lon@time@accuracy' [default: by the usual names]
-    #[arg(long, value_name = "STRING")]
-    formatter: Option<Formatter>,
-    /// How times are written, as in 'dd/MM/yyyy HH:mm:ss'
-    #[arg(long, value_name = "PATTERN")]
-    time_format: Option<TimeFormat>,
-    /// Keep only the probes in this area
-    #[arg(
-        long,
-        value_name = "MIN_LAT,MIN_LON,MAX_LAT,MAX_LON",
-        allow_hyphen_values = true
-    )]
-    bbox: Option<BoundingBox>,
-    /// A longer gap ends a trace [default: 120]
-    #[arg(long, value_name = "SECONDS")]
-    inactivity: Option<u32>,
-    /// A parameter of the matcher, as for the step `matches`
-    #[arg(long = "with", value_name = "NAME=NUMBER", value_parser = parameter)]
-    parameters: Vec<(String, f64)>,
-}
-
-fn parameter(text: &str) -> Result<(String, f64)> {
-    let pair = text.split_once('=');
-    let pair = pair.and_then(|(name, value)| Some((name.trim(), value.trim().parse().ok()?)));
-    let (name, value) = pair.context("write NAME=NUMBER, such as gps_accuracy=20")?;
-    Options::default().set(name, value)?;
-    Ok((name.to_owned(), value))
+    #[command(flatten)]
+    flags: ProbeArgs,
 }
 
 pub fn run(args: Args, global: &Global) -> Result<()> {
-    let mut options = Options::default();
-    for (name, value) in &args.parameters {
-        options.set(name, *value)?;
-    }
+    let options = args.flags.matching()?;
     let profile = matching::profile_of(&args.mode);
     let graph = StreetGraph::open(&global.built_folder("streets", Some(profile))?)?;
-    let reading = probes::Options {
-        formatter: args.formatter,
-        time_format: args.time_format,
-        bbox: args.bbox,
-        inactivity: args.inactivity,
-        ..probes::Options::default()
-    };
-    let (traces, tally) = traces::read_named(&args.probes, &reading)?;
+
+    let (traces, tally) = traces::read_named(&args.probes, &args.flags.reading())?;
     tally
         .warning()
         .map(Plain)

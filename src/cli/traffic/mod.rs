@@ -1,10 +1,12 @@
 //! `mimport traffic`: live probes.
 
+mod flags;
 mod serve;
 mod stream;
 
 use anyhow::Result;
 
+pub use self::flags::ProbeArgs;
 pub use self::stream::spell_out;
 use super::Global;
 

@@ -10,12 +10,13 @@ use std::time::Duration;
 use anyhow::{Result, bail};
 use clap::value_parser;
 
+use super::ProbeArgs;
 use crate::cli::output::{self, Plain};
 use crate::cli::{Global, build};
 use crate::engine::Error;
 use crate::formats::request::Request;
 use crate::traffic::matching::{self, Roads};
-use crate::traffic::probes::{self, BoundingBox, Formatter, TimeFormat};
+
 use crate::traffic::segments::Levels;
 use crate::traffic::stream::{self, Stream};
 use crate::traffic::tiles::{self, Destination, Source};
@@ -28,22 +29,8 @@ pub struct Args {
     /// A header for each request to it; the value may hold {secret.NAME}
     #[arg(long = "header", value_name = "NAME=VALUE", value_parser = pair)]
     headers: Vec<(String, String)>,
-    /// How to read a line, as in '@json@id@lat@lon@time@accuracy'; also -f [default: by the usual names]
-    #[arg(long, value_name = "STRING")]
-    formatter: Option<Formatter>,
-    /// How times are written, as in 'dd/MM/yyyy HH:mm:ss'
-    #[arg(long, value_name = "PATTERN")]
-    time_format: Option<TimeFormat>,
-    /// Keep only the probes in this area
-    #[arg(
-        long,
-        value_name = "MIN_LAT,MIN_LON,MAX_LAT,MAX_LON",
-        allow_hyphen_values = true
-    )]
-    bbox: Option<BoundingBox>,
-    /// A longer gap ends a trace [default: 120]
-    #[arg(long, value_name = "SECONDS")]
-    inactivity: Option<u32>,
+    #[command(flatten)]
+    flags: ProbeArgs,
     /// auto, bus, motor_scooter, bicycle, or another street profile
     #[arg(short, long, default_value = "auto")]
     mode: String,
@@ -53,9 +40,7 @@ pub struct Args {
     /// The levels that are named as the next segment
     #[arg(short = 'x', long, value_name = "LEVELS", default_value_t)]
     transitions: Levels,
-    /// A parameter of the matcher, as for the step `matches`
-    #[arg(long = "with", value_name = "NAME=NUMBER", value_parser = pair)]
-    parameters: Vec<(String, String)>,
+
     /// How many distinct vehicles a pair of segments needs in a tile
     #[arg(short, long, value_name = "VEHICLES", default_value_t = tiles::Options::default().privacy)]
     privacy: NonZeroU32,
@@ -243,28 +228,16 @@ impl Args {
         if self.quantisation.get() < 60 {
             bail!("--quantisation must be at least 60 seconds");
         }
-        let mut parameters = serde_json::Map::new();
-        for (name, value) in &self.parameters {
-            let Ok(number) = value.trim().parse::<f64>() else {
-                bail!("--with {name} takes a number");
-            };
-            parameters.insert(name.clone(), number.into());
-        }
+
         let matching = matching::Options {
             mode: matching::mode_of(&self.mode).to_owned(),
             report_levels: self.reports,
             transition_levels: self.transitions,
-            ..serde_json::from_value(parameters.into())?
+            ..self.flags.matching()?
         };
         matching.check()?;
         Ok(stream::Options {
-            probes: probes::Options {
-                formatter: self.formatter.clone(),
-                time_format: self.time_format.clone(),
-                vehicle: None,
-                bbox: self.bbox,
-                inactivity: self.inactivity,
-            },
+            probes: self.flags.reading(),
             matching,
             tiles: tiles::Options {
                 privacy: self.privacy,

@@ -1,13 +1,14 @@
 //! Matches all traces of a day, on all cores.
 
 use std::path::Path;
-use std::sync::{Mutex, PoisonError};
+use std::sync::Mutex;
 
 use anyhow::Result;
 use serde::Serialize;
 
 use super::{Options, Reporter, Resume, Roads, mode_of};
 use crate::formats::pipeline;
+use crate::formats::sync::Locked;
 use crate::maps::Progress;
 use crate::traffic::observations::Writer;
 use crate::traffic::traces::{Day, Trace};
@@ -51,8 +52,7 @@ pub fn match_day(
         Ok((fixes > 0).then_some(block))
     };
     let report = |block: Vec<Trace>| {
-        let reporter = reporters[rayon::current_thread_index().unwrap_or(0)].lock();
-        let mut reporter = reporter.unwrap_or_else(PoisonError::into_inner);
+        let mut reporter = reporters[rayon::current_thread_index().unwrap_or(0)].locked();
         let reports = block.into_iter().map(|Trace { vehicle, fixes }| {
             let report = reporter.report(&fixes, options, Resume::default(), true);
             (

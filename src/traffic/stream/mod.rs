@@ -14,7 +14,7 @@ mod pipe;
 
 use std::num::NonZeroU32;
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::{Mutex, MutexGuard};
 use std::time::{Duration, Instant};
 
 use serde::Serialize;
@@ -22,6 +22,7 @@ use serde::Serialize;
 use super::matching::{self, Reporter, Roads};
 use super::probes::{self, Tally};
 use super::tiles::{self, Destination, Tiling};
+use crate::formats::sync::Locked;
 use crate::remote::Patience;
 
 /// For a stream's [`Destination`]. It tries again by itself, and must not hang on one try.
@@ -122,7 +123,7 @@ impl<'a> Stream<'a> {
     }
 
     fn counts(&self) -> MutexGuard<'_, Summary> {
-        lock(&self.summary)
+        self.summary.locked()
     }
 
     fn is_stopped(&self) -> bool {
@@ -136,16 +137,12 @@ impl<'a> Stream<'a> {
     }
 
     fn with_reporter<T>(&self, work: impl FnOnce(&mut Reporter) -> T) -> T {
-        let spare = lock(&self.reporters).pop();
+        let spare = self.reporters.locked().pop();
         let mut reporter = spare.unwrap_or_else(|| Reporter::new(&self.roads));
         let result = work(&mut reporter);
-        lock(&self.reporters).push(reporter);
+        self.reporters.locked().push(reporter);
         result
     }
-}
-
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 /// Keeps a warning from filling the log.

@@ -8,7 +8,8 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, ensure};
 
-use super::{Reminder, Stream, lock};
+use super::{Reminder, Stream};
+use crate::formats::sync::Locked;
 use crate::traffic::tiles::{Destination, Tile};
 
 /// How long a stream that could do something else waits for the destination.
@@ -45,7 +46,7 @@ impl<'a> Outlet<'a> {
         loop {
             if let Some(shelf) = self.shelf.filter(|_| self.is_hopeless()) {
                 Destination::folder(shelf).put(tile)?;
-                lock(&self.state).shelved.insert(tile.path.clone());
+                self.state.locked().shelved.insert(tile.path.clone());
                 return Ok(());
             }
             match self.try_once(tile) {
@@ -62,7 +63,7 @@ impl<'a> Outlet<'a> {
 
     fn try_once(&self, tile: &Tile) -> Result<()> {
         let result = self.stream.destination.put(tile);
-        let (mut state, now) = (lock(&self.state), Instant::now());
+        let (mut state, now) = (self.state.locked(), Instant::now());
         let Err(error) = &result else {
             state.failures = None;
             return match self.shelf.filter(|_| state.shelved.remove(&tile.path)) {
@@ -80,7 +81,7 @@ impl<'a> Outlet<'a> {
 
     fn is_hopeless(&self) -> bool {
         let can_go_on = self.shelf.is_some() || self.stream.is_over();
-        let failures = lock(&self.state).failures;
+        let failures = self.state.locked().failures;
         failures.is_some_and(|[first, _]| {
             self.stream.is_stopped() || (can_go_on && first.elapsed() > GRACE)
         })
@@ -88,7 +89,9 @@ impl<'a> Outlet<'a> {
 
     /// Tries the tiles on the shelf, unless the last try was a moment ago.
     pub fn retry(&self) {
-        if lock(&self.state)
+        if self
+            .state
+            .locked()
             .failures
             .is_none_or(|[_, last]| last.elapsed() > GRACE / 2)
         {
@@ -97,7 +100,7 @@ impl<'a> Outlet<'a> {
     }
 
     fn clear_shelf(&self) -> Result<()> {
-        let (Some(shelf), paths) = (self.shelf, lock(&self.state).shelved.clone()) else {
+        let (Some(shelf), paths) = (self.shelf, self.state.locked().shelved.clone()) else {
             return Ok(());
         };
         for path in paths {
@@ -114,7 +117,7 @@ impl<'a> Outlet<'a> {
             .map(|it| format!("{it:#}"))
             .unwrap_or_default();
         let (count, shelf) = (
-            lock(&self.state).shelved.len(),
+            self.state.locked().shelved.len(),
             self.shelf.unwrap_or(".".as_ref()).display(),
         );
         ensure!(

@@ -19,7 +19,8 @@ function tripsChart({ chart_from, trips_per_day: trips }) {
   const frame = { viewBox: `0 0 ${trips.length} ${most}`, preserveAspectRatio: "none" };
   const chart = svg("svg", frame, svg("path", { d: `M0,${most}${outline}V${most}Z` }));
   const period = `${chart_from} to ${dayAfter(chart_from, trips.length - 1)}`;
-  const whole = `${number(Math.min(...trips))} to ${counted(Math.max(...trips), "trip")} a day, ${period}`;
+  const [least, top] = [Math.min(...trips), Math.max(...trips)];
+  const whole = `${least < top ? `${number(least)} to ` : ""}${counted(top, "trip")} a day, ${period}`;
   const caption = dim(whole);
   chart.onpointerleave = () => (caption.textContent = whole);
   chart.onpointermove = ({ clientX }) => {

@@ -15,7 +15,8 @@ use rdkafka::{ClientConfig, ClientContext, Offset, TopicPartitionList};
 
 use super::Options;
 use super::wire::{Payload, Wire};
-use crate::traffic::stream::{Reminder, Stream, lock};
+use crate::formats::sync::Locked;
+use crate::traffic::stream::{Reminder, Stream};
 
 const TIMEOUT: Duration = Duration::from_secs(10);
 const PAUSE: Duration = Duration::from_millis(100);
@@ -48,13 +49,13 @@ struct Callbacks {
 
 impl ClientContext for Callbacks {
     fn error(&self, _: KafkaError, reason: &str) {
-        *lock(&self.trouble) = Some(reason.to_owned());
+        *self.trouble.locked() = Some(reason.to_owned());
     }
 }
 
 impl ConsumerContext for Callbacks {
     fn post_rebalance(&self, _: &BaseConsumer<Self>, rebalance: &Rebalance) {
-        *lock(&self.assigned) = matches!(rebalance, Rebalance::Assign(_)).then(Instant::now);
+        *self.assigned.locked() = matches!(rebalance, Rebalance::Assign(_)).then(Instant::now);
         self.has_rebalanced.store(true, Ordering::Relaxed);
     }
 }
@@ -64,7 +65,7 @@ impl ProducerContext for Callbacks {
 
     fn delivery(&self, result: &DeliveryResult, (): ()) {
         if let Err((error, _)) = result {
-            *lock(&self.lost) = Some(error.clone());
+            *self.lost.locked() = Some(error.clone());
         }
     }
 }
@@ -177,7 +178,7 @@ impl<'a> Broker<'a> {
         match self.consumer.poll(PAUSE).transpose() {
             Err(error @ KafkaError::MessageConsumptionFatal(_)) => bail!("Kafka: {error}"),
             Err(error) => {
-                let reason = lock(&self.consumer.context().trouble).take();
+                let reason = self.consumer.context().trouble.locked().take();
                 self.complain(reason.unwrap_or_else(|| error.to_string()));
                 Ok(None)
             }
@@ -206,12 +207,16 @@ impl<'a> Broker<'a> {
 
     /// How long this consumer has had its partitions; zero during a rebalance.
     pub fn assigned_for(&self) -> Duration {
-        lock(&self.consumer.context().assigned).map_or(Duration::ZERO, |it| it.elapsed())
+        self.consumer
+            .context()
+            .assigned
+            .locked()
+            .map_or(Duration::ZERO, |it| it.elapsed())
     }
 
     /// Has the group deal out all partitions again.
     pub fn rejoin(&self) -> Result<()> {
-        lock(&self.consumer.context().assigned).take();
+        self.consumer.context().assigned.locked().take();
         self.consumer.unsubscribe();
         Ok(self.consumer.subscribe(&self.options.topics())?)
     }
@@ -290,7 +295,7 @@ impl<'a> Broker<'a> {
                 }
             }
         })?;
-        match lock(&self.producer.context().lost).take() {
+        match self.producer.context().lost.locked().take() {
             Some(error) => bail!(
                 "cannot write to the topic `{}`: {error}",
                 self.options.observations_topic
