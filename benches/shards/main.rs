@@ -29,6 +29,9 @@ fn main() {
     if wanted("large") {
         beside_osmium("large", &generated(30), 280_000, 1);
     }
+    if wanted("few") {
+        beside_osmium("few", &generated(30), 300_000, 1);
+    }
     if wanted("growth") {
         for copies in [9, 30, 90] {
             let (map, folder) = (generated(copies), TempDir::new().unwrap());
