@@ -320,7 +320,7 @@ impl Plan<'_> {
                 let paths = self.find_below(folder, pattern, values)?.into_iter();
                 found.extend(
                     paths
-                        .filter(|path| self.project.disk.exists(path))
+                        .filter(|path| pattern.is_glob || self.project.disk.exists(path))
                         .map(|path| (path, start)),
                 );
             }
